@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.22)
+project(mpitally VERSION 0.1.0 DESCRIPTION "A profiler for MPI jobs" LANGUAGES C CXX)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  option(BUILD_TESTING "Build the tests and benchmarks" ON)
+endif()
+option(MPITALLY_WERROR "Treat compiler warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(Layout)
+include(Dependencies)
+include(Parts)
+
+add_subdirectory(libcore)
+add_subdirectory(pmpi)
+add_subdirectory(collector)
+add_subdirectory(analysis)
+add_subdirectory(cli)
+include(Package)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,2 @@
+add_subdirectory(store)
+add_subdirectory(symbols)

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "collector/store/rows.hpp"
+#include "collector/store/table.hpp"
+
+namespace mpitally {
+
+// All that is known of a job. Every id in a table is valid in the table that defines it.
+struct Profile {
+  Job job;
+  Table<VariableRow> environment;
+  Table<NoteRow> notes;
+  Table<HostRow> hosts;
+  Table<EventRow> events;
+  Table<PathRow> paths;
+  Table<SiteRow> sites;
+  Table<CommunicatorRow> communicators;
+
+  Table<RankRow> ranks;
+  Table<ThreadRow> threads;
+  Table<WaitRow> waits;
+  Table<MemberRow> members;
+  Table<CollectiveRow> collectives;
+  Table<TimelineRow> timeline;
+  Table<MessageSizeRow> message_sizes;
+
+  // Tens of millions of rows in a large job, so the default report does without them.
+  Table<RegionRow> regions;
+  Table<MpiRow> mpi;
+  Table<PeerRow> peers;
+
+  // Made by `summarise`.
+  Table<RegionSummaryRow> region_summary;
+  Table<MpiSummaryRow> mpi_summary;
+  Table<SiteSummaryRow> site_summary;
+};
+
+}  // namespace mpitally

@@ -1,0 +1,12 @@
+mpitally_add_part(base FOLDERS system wire clock settings USES Threads::Threads ${CMAKE_DL_LIBS})
+add_subdirectory(events)
+
+mpitally_sources(sources rank)
+add_library(mpitally_core SHARED ${sources})
+target_link_libraries(mpitally_core PRIVATE mpitally_base mpitally_events)
+target_include_directories(mpitally_core INTERFACE
+  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:include>)
+mpitally_publish(mpitally_core NAME core FILE mpitally
+                 EXPORTS "${CMAKE_CURRENT_SOURCE_DIR}/rank/exports.map")
+mpitally_pkg_config(mpitally DESCRIPTION "Regions for the mpitally profiler" LIBS -lmpitally)
+install(DIRECTORY include/mpitally DESTINATION include)

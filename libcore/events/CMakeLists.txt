@@ -1,0 +1,1 @@
+add_library(mpitally_events INTERFACE)

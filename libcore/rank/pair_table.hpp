@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+
+namespace mpitally::rank {
+
+// A thread's private index from a pair of words to a pointer. Finding takes a multiplication and,
+// nearly always, one cache line. The pair (0, 0) is never a key.
+template <class Value>
+class PairTable {
+ public:
+  Value* find(std::uint64_t first, std::uint64_t second) const {
+    return slot_for(first, second).value;
+  }
+
+  // Adds or replaces. False if memory has run out.
+  bool put(std::uint64_t first, std::uint64_t second, Value* value) noexcept {
+    if (2 * (size_ + 1) > mask_ && !grow()) return false;
+    Slot& slot = slot_for(first, second);
+    size_ += slot.value == nullptr ? 1 : 0;
+    slot = {first, second, value};
+    return true;
+  }
+
+  std::size_t size() const { return size_; }
+
+ private:
+  struct Slot {
+    std::uint64_t first = 0;
+    std::uint64_t second = 0;
+    Value* value = nullptr;
+  };
+
+  // The key's slot, or the empty one where it would go.
+  Slot& slot_for(std::uint64_t first, std::uint64_t second) const {
+    std::size_t index = (first + (second << 20)) * 0x9e3779b97f4a7c15 >> 40;
+    for (;; ++index) {
+      Slot& slot = slots_[index & mask_];
+      if (slot.first == first && slot.second == second) [[likely]] {
+        return slot;
+      }
+      if (slot.value == nullptr) return slot;
+    }
+  }
+
+  bool grow() noexcept {
+    const std::size_t old_capacity = mask_ + 1;
+    const std::size_t capacity = owned_ ? 2 * old_capacity : 64;
+    std::unique_ptr<Slot[]> old(new (std::nothrow) Slot[capacity]);
+    if (!old) return false;
+    owned_.swap(old);
+    slots_ = owned_.get();
+    mask_ = capacity - 1;
+    for (std::size_t index = 0; old && index < old_capacity; ++index) {
+      if (old[index].value != nullptr) slot_for(old[index].first, old[index].second) = old[index];
+    }
+    return true;
+  }
+
+  static inline Slot no_slots;
+  Slot* slots_ = &no_slots;
+  std::size_t mask_ = 0;
+  std::size_t size_ = 0;
+  std::unique_ptr<Slot[]> owned_;
+};
+
+}  // namespace mpitally::rank
