@@ -1,0 +1,1 @@
+mpitally_add_part(symbols FOLDERS . USES mpitally_base PkgConfig::LIBDW Boost::headers)

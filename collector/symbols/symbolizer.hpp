@@ -1,23 +1,55 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <chrono>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <string>
+#include <tuple>
+#include <vector>
+
+#include "collector/symbols/code_mappings.hpp"
+#include "collector/symbols/source_location.hpp"
 
 namespace mpitally {
 
-// Members are empty, or 0, where the module does not say.
-struct SourceLocation {
-  std::string function;  // demangled
-  std::string file;
-  std::int32_t line = 0;
-};
+class Module;
 
-// Names addresses in the programs and libraries of this host, reading each file once.
+// Names addresses in the programs and libraries of this host, reading each file once. Nothing here
+// throws for a file that is missing or damaged. Make it when the job starts: a file that has
+// changed since then is used only if a process is seen to have that very file mapped.
 class Symbolizer {
  public:
-  // The call that returns to `offset`, an address in the ELF file `module`. Never throws for a file
-  // that is missing or damaged.
-  SourceLocation call_site(const std::string& module, std::uint64_t offset);
+  Symbolizer();
+  ~Symbolizer();
+
+  // Notes which files a process has mapped, so that others put in their place are not mistaken for
+  // them, even after it has ended.
+  std::vector<CodeMapping> watch(pid_t pid);
+
+  // The call that returns to `offset`, an address in the ELF file `module` of process `pid`.
+  SourceLocation call_site(const std::string& module, std::uint64_t offset, pid_t pid = 0);
+
+  // Null unless `path` still holds the file that `pid` mapped, whose inode is 0 if not known.
+  Module* open(const std::string& path, std::uint64_t inode, pid_t pid);
+
+  // As Module::frames_at. Lines are left out while `has_time` is false.
+  std::vector<SourceLocation> frames_at(Module& module, std::uint64_t address, bool lines);
+  // Reading debug information may take a second at a stretch, and half the time in the long run.
+  bool has_time() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Module* open_unseen(const std::string& path, std::uint64_t inode, pid_t pid);
+
+  std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
+  Clock::time_point repaid_at_;  // when the time spent so far will have been made up for
+  std::map<std::pair<pid_t, std::string>, std::uint64_t> watched_inodes_;
+  std::map<std::tuple<pid_t, std::string, std::uint64_t>, Module*> opened_;
+  std::map<std::tuple<dev_t, ino_t, time_t, long>, std::unique_ptr<Module>> modules_;
 };
 
 }  // namespace mpitally
