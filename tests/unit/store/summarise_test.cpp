@@ -1,0 +1,50 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "tests/unit/store/sample_profile.hpp"
+
+namespace mpitally {
+namespace {
+
+TEST(Summarise, ARanksTimeInARegionIsThatOfItsLongestThread) {
+  Profile profile = sample_profile(3, 2);
+  auto& regions = profile.regions.edit();
+  regions.rows = {
+      {0, 0, 0, false, 1, 2, 2, 1}, {0, 1, 0, true, 2, 4, 3, 0.5}, {2, 0, 0, false, 4, 10, 9, 8}};
+  regions.events = {2};
+  for (int row = 0; row < 3; ++row) regions.events.add_row();
+  regions.events.set(0, 0, 100, 1);
+  regions.events.set(2, 0, 50, 0.2);
+  summarise(profile);
+
+  const RegionSummaryRow& row = profile.region_summary[0];
+  EXPECT_EQ(std::tuple(row.ranks, row.threads, row.open_ranks, row.calls, row.main_thread_only),
+            std::tuple(2, 2, 1, 7, false));
+  EXPECT_EQ(std::tuple(row.seconds.min, row.seconds.mean, row.seconds.max, row.seconds.deviation),
+            std::tuple(4, 7, 10, 3));
+  EXPECT_EQ(std::pair(row.seconds.max_rank, row.useful_seconds.max_rank), std::pair(2, 0));
+  const EventValues& events = profile.region_summary.events();
+  EXPECT_EQ(events.value_at(0, 0), 150);
+  EXPECT_NEAR(events.coverage_at(0, 0), (2 + 2) / 16.0, 1e-6);
+  EXPECT_TRUE(std::isnan(events.value_at(0, 1)));
+  EXPECT_TRUE(std::isnan(profile.region_summary[1].seconds.mean));
+}
+
+TEST(Summarise, ARanksTimeInAFunctionIsItsSumOverThreadsAndSites) {
+  Profile profile = sample_profile(2, 2);
+  profile.mpi.edit().rows = {{0, 0, -1, 0, 1, 1}, {0, 1, 1, 1, 2, 2}, {1, 0, -1, 0, 4, 2}};
+  summarise(profile);
+
+  ASSERT_EQ(profile.mpi_summary.size(), 1U);
+  const CallTotals& send = profile.mpi_summary[0].totals;
+  EXPECT_EQ(std::tuple(send.ranks, send.calls, send.seconds.mean, send.seconds.max_rank),
+            std::tuple(2, 7, 2.5, 0));
+  ASSERT_EQ(profile.site_summary.size(), 2U);
+  const SiteSummaryRow& outside = profile.site_summary[0];
+  EXPECT_EQ(std::tuple(outside.region_id, outside.totals.calls, outside.totals.seconds.max_rank),
+            std::tuple(-1, 5, 1));
+}
+
+}  // namespace
+}  // namespace mpitally
