@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collector/store/rows.hpp"
+#include "collector/store/sample_rows.hpp"
 #include "collector/store/table.hpp"
 
 namespace mpitally {
@@ -23,16 +24,22 @@ struct Profile {
   Table<CollectiveRow> collectives;
   Table<TimelineRow> timeline;
   Table<MessageSizeRow> message_sizes;
+  Table<SymbolRow> symbols;
+  Table<SamplingRow> sampling;
+  Table<LineRow> lines;
+  Table<StackRow> stacks;
 
   // Tens of millions of rows in a large job, so the default report does without them.
   Table<RegionRow> regions;
   Table<MpiRow> mpi;
   Table<PeerRow> peers;
+  Table<FunctionRow> functions;
 
   // Made by `summarise`.
   Table<RegionSummaryRow> region_summary;
   Table<MpiSummaryRow> mpi_summary;
   Table<SiteSummaryRow> site_summary;
+  Table<FunctionSummaryRow> function_summary;
 };
 
 }  // namespace mpitally

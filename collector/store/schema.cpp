@@ -14,6 +14,7 @@ constexpr std::string_view state_names[] = {"missing", "partial", "complete"};
 constexpr std::string_view ending_names[] = {"unknown", "exited", "aborted", "signaled",
                                              "vanished"};
 constexpr std::string_view wait_names[] = {"receive", "send"};
+constexpr std::string_view category_names[] = {"application", "mpi", "openmp", "maths", "other"};
 constexpr std::string_view call_names[] = {"other",          "init",      "finalize", "abort",
                                            "point_to_point", "wait",      "poll",     "collective",
                                            "synchronising",  "one_sided", "io"};
@@ -36,6 +37,9 @@ constexpr Kind kind_of(const WaitKind*) {
 }
 constexpr Kind kind_of(const CallKind*) {
   return {ColumnType::enumeration, call_names};
+}
+constexpr Kind kind_of(const CodeCategory*) {
+  return {ColumnType::enumeration, category_names};
 }
 constexpr Kind kind_of(const std::int32_t*) {
   return {ColumnType::int32, {}};

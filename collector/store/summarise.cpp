@@ -164,6 +164,7 @@ void summarise(Profile& profile) {
   summarise_regions(profile);
   summarise_functions(profile);
   summarise_sites(profile);
+  summarise_samples(profile);
 }
 
 }  // namespace mpitally

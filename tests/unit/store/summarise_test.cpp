@@ -46,5 +46,19 @@ TEST(Summarise, ARanksTimeInAFunctionIsItsSumOverThreadsAndSites) {
             std::tuple(-1, 5, 1));
 }
 
+TEST(Summarise, ASampledRankThatNeverRanAFunctionCountsAsZero) {
+  Profile profile;
+  profile.symbols.edit().rows = {{0, "cold"}, {1, "hot"}, {2, "caller"}};
+  profile.sampling.edit().rows = {{0}, {2}};
+  profile.functions.edit().rows = {{0, 0, 100, 1}, {2, 0, 100, 1}, {2, 1, 600, 6}};
+  summarise(profile);
+  ASSERT_EQ(profile.function_summary.size(), 2U);
+  const FunctionSummaryRow& hot = profile.function_summary[0];
+  EXPECT_EQ(std::tuple(hot.function_id, hot.ranks, hot.samples, hot.share),
+            std::tuple(1, 1, 600, 0.75));
+  EXPECT_EQ(std::tuple(hot.seconds.min, hot.seconds.mean, hot.seconds.max, hot.seconds.deviation),
+            std::tuple(0, 3, 6, 3));
+}
+
 }  // namespace
 }  // namespace mpitally
