@@ -1,0 +1,47 @@
+set(MPITALLY_MPICC "" CACHE STRING
+    "The mpicc of each MPI to build wrappers for, at most one a family; empty to search")
+include(FindFamily.cmake)
+
+# The library for one family. It is compiled against the MPI's header but never linked with the MPI.
+function(mpitally_add_wrappers family includes libraries)
+  set(target mpitally_${family})
+  set(header "${CMAKE_CURRENT_BINARY_DIR}/${family}.i")
+  set(wrappers "${CMAKE_CURRENT_BINARY_DIR}/${family}_wrappers.cpp")
+  list(TRANSFORM includes PREPEND -I OUTPUT_VARIABLE include_flags)
+  add_custom_command(OUTPUT "${wrappers}" BYPRODUCTS "${header}"
+    COMMAND "${CMAKE_C_COMPILER}" -E -P ${include_flags} prototypes.h -o "${header}"
+    COMMAND Python3::Interpreter generate.py --table calls.txt --header "${header}"
+            --nm "${CMAKE_NM}" --output "${wrappers}" ${libraries}
+    DEPENDS generate.py calls.txt prototypes.h ${libraries}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
+  # It defines the MPI's names with other types than mpi.h gives them.
+  set_source_files_properties("${wrappers}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+  mpitally_sources(sources . rules)
+  add_library(${target} SHARED ${sources} "${wrappers}")
+  target_include_directories(${target} SYSTEM PRIVATE ${includes})
+  target_link_libraries(${target} PUBLIC mpitally_core PRIVATE mpitally_base)
+  # The wrappers must come before the MPI wherever a user lists them, and --as-needed would drop the
+  # MPI, since the wrappers answer all of the program's references to it.
+  target_link_options(${target} INTERFACE LINKER:--no-as-needed "$<TARGET_FILE:${target}>")
+  mpitally_publish(${target} NAME ${family} FILE mpitally-${family}
+                   EXPORTS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  mpitally_pkg_config(mpitally-${family} DESCRIPTION "The mpitally profiler, for ${family}"
+                      LIBS "-Wl,--no-as-needed -lmpitally-${family} -lmpitally")
+  set_target_properties(${target} PROPERTIES
+    MPI_INCLUDES "${includes}" MPI_LIBRARIES "${libraries}")
+endfunction()
+
+mpitally_mpi_compilers(compilers)
+foreach(compiler IN LISTS compilers)
+  mpitally_inspect_mpi("${compiler}")
+  if(family AND NOT TARGET mpitally_${family})
+    message(STATUS "Wrappers for ${family}: ${compiler}")
+    mpitally_add_wrappers(${family} "${includes}" "${libraries}")
+    set(found_mpi TRUE)
+  elseif(NOT family AND MPITALLY_MPICC)
+    message(FATAL_ERROR "${compiler} is not the mpicc of a shared Open MPI or MPICH.")
+  endif()
+endforeach()
+mpitally_require(found_mpi "Open MPI or MPICH (or pass -DMPITALLY_MPICC=/path/to/mpicc)"
+                 "libopenmpi-dev or libmpich-dev")

@@ -3,16 +3,10 @@
 
 #include <cstdint>
 
+#include "libcore/rank/mpi_function.hpp"
 #include "libcore/rank/thread_state.hpp"
 
 namespace mpitally::rank {
-
-struct MpiFunction {
-  const char* name;  // as in C
-  std::uint16_t id;  // below 2048, and different for each name
-  CallKind kind;
-  bool sized;  // it moves data, so its sites have a histogram of sizes
-};
 
 inline std::uint64_t call_key(const MpiFunction& function, const void* return_address) {
   return reinterpret_cast<std::uintptr_t>(return_address) << 11 | function.id;
@@ -22,23 +16,22 @@ inline std::uint64_t call_key(const MpiFunction& function, const void* return_ad
 MPITALLY_PRIVATE_API segment::CallRecord* add_call(ThreadState& thread, const MpiFunction& function,
                                                    const void* return_address) noexcept;
 
-// The calling thread, if a call that it makes now is to be recorded: not within another call, and
-// not while recording is off or paused. Only calls of CallKind::init start the session, so a
-// process that merely asks MPI_Initialized is no rank.
-[[gnu::always_inline]] inline ThreadState* thread_for_call() {
-  if (mode.load(std::memory_order_relaxed) != Mode::recording) return nullptr;
-  ThreadState* thread = this_thread;
-  if (thread == nullptr) [[unlikely]] {
-    return adopt_thread();
+[[gnu::always_inline]] inline segment::CallRecord& call_record(ThreadState& thread,
+                                                               const MpiFunction& function,
+                                                               const void* return_address) {
+  segment::CallRecord* record = thread.calls.find(call_key(function, return_address),
+                                                  reinterpret_cast<std::uintptr_t>(thread.region));
+  if (record == nullptr) [[unlikely]] {
+    record = add_call(thread, function, return_address);
   }
-  return thread->in_call ? nullptr : thread;
+  return *record;
 }
 
 // One recorded call:
 //
-//     ThreadState* thread = thread_for_call();
-//     if (thread == nullptr) return next(arguments...);
-//     CallScope call(*thread, function, __builtin_return_address(0));
+//     CallScope call(thread, call_record(thread, function, __builtin_return_address(0)));
+//     ... say in the ThreadRecord what it waits for ...
+//     call.start();
 //     const int result = next(arguments...);
 //     call.stop();
 //
@@ -46,28 +39,26 @@ MPITALLY_PRIVATE_API segment::CallRecord* add_call(ThreadState& thread, const Mp
 // past it, the call is left uncounted.
 class CallScope {
  public:
-  [[gnu::always_inline]] CallScope(ThreadState& thread, const MpiFunction& function,
-                                   const void* return_address)
-      : thread_(thread) {
+  [[gnu::always_inline]] CallScope(ThreadState& thread, segment::CallRecord& record)
+      : thread_(thread), record_(&record) {
     thread.in_call = true;
-    record_ = thread.calls.find(call_key(function, return_address),
-                                reinterpret_cast<std::uintptr_t>(thread.region));
-    if (record_ == nullptr) [[unlikely]] {
-      record_ = add_call(thread, function, return_address);
-    }
     segment::ThreadRecord& position = *thread.record;
     position.pending_count.set(0);
     position.sequence.set(0);
-    position.last_call.set(record_->head.id);
-    entered_ = read_clock(thread.clock);
-    position.entered.set(entered_);
-    position.open_call.publish(record_->head.id);
+    position.last_call.set(record.head.id);
   }
   CallScope(const CallScope&) = delete;
   CallScope& operator=(const CallScope&) = delete;
   [[gnu::always_inline]] ~CallScope() {
     thread_.record->open_call.set(segment::RecordId::none);
     thread_.in_call = false;
+  }
+
+  [[gnu::always_inline]] void start() {
+    segment::ThreadRecord& position = *thread_.record;
+    entered_ = read_clock(thread_.clock);
+    position.entered.set(entered_);
+    position.open_call.publish(record_->head.id);
   }
 
   // Counts the call, and returns how long it took.
@@ -81,13 +72,14 @@ class CallScope {
     return Ticks{ticks};
   }
 
+  Ticks entered() const { return entered_; }
   ThreadState& thread() const { return thread_; }
   segment::CallRecord& record() const { return *record_; }
 
  private:
   ThreadState& thread_;
   segment::CallRecord* record_;
-  Ticks entered_;
+  Ticks entered_{};
 };
 
 }  // namespace mpitally::rank

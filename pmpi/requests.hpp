@@ -1,0 +1,96 @@
+// The operations that have been posted and have not completed, by request handle.
+#pragma once
+
+#include <sched.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "libcore/segment/layout.hpp"
+#include "pmpi/handle_table.hpp"
+#include "pmpi/library.hpp"
+
+namespace mpitally::pmpi {
+
+struct Operation {
+  enum class Kind : std::uint8_t { none, send, receive, collective, file_read };
+
+  Kind kind = Kind::none;
+  bool persistent = false;
+  bool active = false;
+  // For a send or a receive.
+  std::int32_t peer = unknown_peer;
+  std::int32_t tag = any_tag;
+  std::uint64_t communicator = 0;
+  union {
+    segment::CallRecord* site = nullptr;  // that gets the bytes in the final status, if any does
+    std::uint64_t sequence;               // of a collective
+  };
+  Ticks posted{};  // when the call that made the handle returned
+};
+
+// What each start of a persistent request moves, as far as that is known beforehand.
+struct Plan {
+  bool known = false;
+  std::uint64_t sent = 0;
+  std::uint64_t received = 0;
+};
+
+// A part of the table. Threads rarely meet in one, and it is locked only if MPI allows them to.
+class alignas(64) RequestShard {
+ public:
+  void lock() {
+    while (mpi.concurrent && locked_.exchange(true, std::memory_order_acquire)) ::sched_yield();
+  }
+  void unlock() { locked_.store(false, std::memory_order_release); }
+
+  [[gnu::always_inline]] void add(MPI_Request request, const Operation& operation) {
+    auto* slot = operations_.insert(to_word(request));
+    if (slot == nullptr) return;
+    if (slot->value.kind != Operation::Kind::none) [[unlikely]] {
+      displace(*slot);
+    }
+    slot->value = operation;
+  }
+
+  // The MPI may reuse a handle as soon as it completes, before the completing thread gets here. So
+  // an operation is known by its handle and by a time at which the caller held that handle.
+  using Slot = HandleTable<Operation>::Slot;
+  [[gnu::always_inline]] Slot* find(MPI_Request request, Ticks held) {
+    Slot* slot = operations_.find(to_word(request));
+    if (!mpi.concurrent || (slot != nullptr && slot->value.posted <= held)) return slot;
+    return find_displaced(request, held);
+  }
+
+  [[gnu::always_inline]] void erase(Slot& slot) {
+    if (is_displaced(slot)) [[unlikely]] {
+      slot.handle = 0;
+    } else {
+      operations_.erase(slot);
+    }
+  }
+
+  HandleTable<Plan> plans;
+
+ private:
+  static constexpr std::size_t max_displaced = 64;
+
+  void displace(const Slot& slot) noexcept;
+  Slot* find_displaced(MPI_Request request, Ticks held) noexcept;
+  bool is_displaced(const Slot& slot) const {
+    return to_word(&slot) - to_word(displaced_) < max_displaced * sizeof(Slot);
+  }
+
+  std::atomic<bool> locked_{false};
+  HandleTable<Operation> operations_;
+  Slot* displaced_ = nullptr;
+};
+
+inline constexpr std::size_t request_shard_count = 64;
+extern __attribute__((visibility("hidden"))) RequestShard request_shards[request_shard_count];
+
+inline RequestShard& shard_of(MPI_Request request) {
+  return request_shards[mpi.concurrent ? to_word(request) * 0xbf58476d1ce4e5b9 >> 58 : 0];
+}
+
+}  // namespace mpitally::pmpi

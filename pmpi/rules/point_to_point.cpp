@@ -1,0 +1,179 @@
+// Sends, receives and probes. A send counts when it is posted, and a receive when it has arrived.
+#include "pmpi/call.hpp"
+
+namespace mpitally::pmpi::rules {
+namespace {
+
+using Kind = Operation::Kind;
+
+// One message of a call, from the position of its peer, which its tag follows.
+class Envelope {
+ public:
+  [[gnu::always_inline]] Envelope(const Call& call, Kind kind, int peer_at)
+      : rank_(call.integer(peer_at)) {
+    const int tag = call.integer(peer_at + 1);
+    operation_.kind = kind;
+    operation_.tag = tag == MPI_ANY_TAG ? any_tag : tag;
+    address(call.known_communicator());
+  }
+
+  [[gnu::always_inline]] void await(const Call& call) const {
+    if (exists()) call.await_message(operation_);
+  }
+
+  // After success. False if there is no message.
+  [[gnu::always_inline]] bool confirm(const Call& call) {
+    if (operation_.communicator == 0) [[unlikely]] {
+      Communicator* known = call.known_communicator();
+      address(known != nullptr ? known : add_parentless_communicator(call.communicator()));
+    }
+    return exists();
+  }
+
+  bool exists() const { return rank_ != MPI_PROC_NULL; }
+  std::int32_t peer() const { return operation_.peer; }
+  const Operation& operation() const { return operation_; }
+  Operation received_at(segment::CallRecord& site) const {
+    Operation receive = operation_;
+    receive.site = &site;
+    return receive;
+  }
+
+ private:
+  [[gnu::always_inline]] void address(Communicator* communicator) {
+    if (communicator == nullptr) return;
+    operation_.communicator = communicator->id();
+    operation_.peer = communicator->world_rank(rank_);
+  }
+
+  int rank_;
+  Operation operation_;
+};
+
+[[gnu::always_inline]] inline void count_arrival(const Call& call) {
+  count_received(call.site(), status_bytes(read_status(call)));
+}
+
+// MPICH before 4.2 leaves the status of MPI_Isendrecv empty, so what was asked for has to do.
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
+constexpr bool posted_exchange_has_status = false;
+#else
+constexpr bool posted_exchange_has_status = true;
+#endif
+
+[[gnu::always_inline]] inline void exchange_messages(Call& call, int receive_count_at,
+                                                     int source_at) {
+  Envelope out(call, Kind::send, 3);
+  Envelope in(call, Kind::receive, source_at);
+  const bool blocks = call.entry().form == Form::blocking;
+  StatusSpace status;
+  if (blocks) {
+    in.await(call);
+    out.await(call);
+    supply_status(call, status);
+  }
+  if (!call.forward()) return;
+  if (out.confirm(call)) call.count_message(out.peer(), call.bytes(1), !blocks && mpi.concurrent);
+  if (!in.confirm(call)) {
+    if (!blocks && out.exists()) call.follow_request(out.operation());
+  } else if (blocks) {
+    count_arrival(call);
+  } else if (posted_exchange_has_status) {
+    call.follow_request(in.received_at(call.site()));
+  } else {
+    count_received(call.site(), call.bytes(receive_count_at));
+    call.follow_request(in.operation());
+  }
+}
+
+// Both sides of a partitioned transfer must give the same size.
+void prepare_partitions(Call& call, Kind kind) {
+  Envelope message(call, kind, 4);
+  if (!call.forward() || !message.confirm(call)) return;
+  const std::uint64_t bytes =
+      call.bytes(call.integer(1) * call.large_count(2), call.handle<MPI_Datatype>(3));
+  call.follow_persistent_request(message.operation(),
+                                 kind == Kind::send ? Plan{true, bytes, 0} : Plan{true, 0, bytes});
+}
+
+}  // namespace
+
+MPITALLY_RULE(send) {
+  Envelope message(call, Kind::send, 3);
+  message.await(call);
+  if (call.forward() && message.confirm(call)) call.count_message(message.peer(), call.bytes(1));
+}
+
+MPITALLY_RULE(post_send) {
+  Envelope message(call, Kind::send, 3);
+  if (!call.forward() || !message.confirm(call)) return;
+  call.count_message(message.peer(), call.bytes(1));
+  call.follow_request(message.operation());
+}
+
+MPITALLY_RULE(prepare_send) {
+  Envelope message(call, Kind::send, 3);
+  if (!call.forward() || !message.confirm(call)) return;
+  call.follow_persistent_request(message.operation(), {true, call.bytes(1), 0});
+}
+
+MPITALLY_RULE(receive) {
+  Envelope message(call, Kind::receive, 3);
+  message.await(call);
+  StatusSpace status;
+  supply_status(call, status);
+  if (call.forward() && message.confirm(call)) count_arrival(call);
+}
+
+MPITALLY_RULE(post_receive) {
+  Envelope message(call, Kind::receive, 3);
+  if (call.forward() && message.confirm(call))
+    call.follow_request(message.received_at(call.site()));
+}
+
+MPITALLY_RULE(prepare_receive) {
+  Envelope message(call, Kind::receive, 3);
+  if (call.forward() && message.confirm(call))
+    call.follow_persistent_request(message.operation(), {});
+}
+
+MPITALLY_RULE(receive_matched) {
+  StatusSpace status;
+  supply_status(call, status);
+  if (call.forward() && read_status(call).MPI_SOURCE != MPI_PROC_NULL) count_arrival(call);
+}
+
+MPITALLY_RULE(post_matched) {
+  Operation receive;
+  receive.kind = Kind::receive;
+  receive.site = &call.site();
+  if (call.forward()) call.follow_request(receive);
+}
+
+MPITALLY_RULE(exchange) {
+  exchange_messages(call, 6, 8);
+}
+
+MPITALLY_RULE(exchange_in_place) {
+  exchange_messages(call, 1, 5);
+}
+
+MPITALLY_RULE(prepare_partitioned_send) {
+  prepare_partitions(call, Kind::send);
+}
+
+MPITALLY_RULE(prepare_partitioned_receive) {
+  prepare_partitions(call, Kind::receive);
+}
+
+MPITALLY_RULE(probe) {
+  Envelope(call, Kind::receive, 0).await(call);
+  call.forward_unchecked();
+}
+
+MPITALLY_RULE(poll_probe) {
+  Envelope(call, Kind::receive, 0).await(call);
+  if (call.forward()) call.count_poll(call.flag(3));
+}
+
+}  // namespace mpitally::pmpi::rules

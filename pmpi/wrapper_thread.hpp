@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+
+#include "libcore/rank/thread_state.hpp"
+#include "pmpi/buffer.hpp"
+#include "pmpi/collective_sampler.hpp"
+#include "pmpi/communicators.hpp"
+#include "pmpi/datatypes.hpp"
+#include "pmpi/statuses.hpp"
+
+namespace mpitally::pmpi {
+
+// What the wrappers keep for each thread, in ThreadState::wrapper_state.
+struct WrapperThread {
+  // Stands in for the call's record while MPI_Pcontrol has recording off. Rules still run then,
+  // since communicators, requests and the numbers of collectives must be followed throughout.
+  segment::CallRecord unrecorded{};
+
+  CommunicatorCache communicators;
+  DatatypeCache datatypes;
+  rank::PairTable<segment::PeerRecord> peers;
+  CollectiveSampler sampler;
+  Buffer<MPI_Request> requests;
+  Buffer<StatusSpace> statuses;
+};
+
+// The calling thread, with its WrapperThread, or null if its calls are not followed.
+[[gnu::cold]] rank::ThreadState* admit_thread() noexcept;
+
+// Null if the segment has no room at all.
+[[gnu::cold]] segment::PeerRecord* add_peer(rank::ThreadState& thread, std::int32_t peer) noexcept;
+[[gnu::cold]] bool add_collective_sample(rank::ThreadState& thread) noexcept;
+
+inline WrapperThread& wrapper_thread(const rank::ThreadState& thread) {
+  return *static_cast<WrapperThread*>(thread.wrapper_state);
+}
+
+inline segment::PeerRecord* find_peer(const rank::ThreadState& thread, std::int32_t peer) {
+  return wrapper_thread(thread).peers.find(to_word(peer), 1);
+}
+
+}  // namespace mpitally::pmpi
