@@ -24,7 +24,7 @@ void Module::read_symbols() {
   if (!has_dwarf(*file_)) debug_file_ = file_->open_debug_file(path_);
   fortran_ = file_->needs_fortran_runtime();
   const bool separate = debug_file_ && debug_file_->section_of_type(SHT_SYMTAB) != nullptr;
-  symbols_.emplace(separate ? *debug_file_ : *file_);
+  symbols_ = std::make_unique<SymbolTable>(separate ? *debug_file_ : *file_);
 }
 
 void Module::read_debug_info() {
@@ -34,9 +34,20 @@ void Module::read_debug_info() {
   }
 }
 
-std::vector<SourceLocation> Module::frames_at(std::uint64_t address, bool lines) {
-  if (!file_->unchanged() || (debug_file_ && !debug_file_->unchanged())) return {{}};
+bool Module::make_ready() {
+  if (!file_->unchanged() || (debug_file_ && !debug_file_->unchanged())) return false;
   if (!symbols_) read_symbols();
+  return true;
+}
+
+bool Module::is_openmp_body(std::uint64_t address) {
+  const std::string_view symbol = make_ready() ? symbols_->symbol_at(address) : "";
+  return symbol.find("._omp_fn") != std::string_view::npos ||
+         symbol.find("omp_outlined") != std::string_view::npos;
+}
+
+std::vector<SourceLocation> Module::frames_at(std::uint64_t address, bool lines) {
+  if (!make_ready()) return {{}};
   if (lines && !std::exchange(debug_info_tried_, true)) read_debug_info();
 
   std::vector<SourceLocation> frames;

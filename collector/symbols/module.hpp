@@ -27,8 +27,11 @@ class Module {
   // At least one frame, in the order of DebugInfo::frames_at. Without `lines` there is only one,
   // from the symbol table, which is far quicker.
   std::vector<SourceLocation> frames_at(std::uint64_t address, bool lines);
+  // Whether the code is the body of an OpenMP construct, which compilers make a function of.
+  bool is_openmp_body(std::uint64_t address);
 
  private:
+  bool make_ready();
   void read_symbols();
   void read_debug_info();
 
@@ -36,7 +39,7 @@ class Module {
   std::string path_;
   std::unique_ptr<ElfFile> debug_file_;
   bool fortran_ = false;
-  std::optional<SymbolTable> symbols_;
+  std::unique_ptr<SymbolTable> symbols_;
   bool debug_info_tried_ = false;
   std::optional<DebugInfo> debug_info_;
 };

@@ -1,0 +1,1 @@
+mpitally_add_part(sampling FOLDERS . USES mpitally_symbols)

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "collector/sampling/sample_pages.hpp"
+#include "collector/symbols/symbolizer.hpp"
+
+namespace mpitally::sampling {
+
+struct KnownName {
+  Name name;
+  wire::Digest digest;
+};
+using SharedName = std::shared_ptr<const KnownName>;
+
+// What is at an address.
+struct Place {
+  // First the function that samples here count for, then those that it was inlined into.
+  std::vector<SharedName> functions;
+  SharedName file;  // null without a line
+  std::int32_t line = 0;
+  bool openmp = false;  // in the runtime, or in the body of a construct
+};
+
+// The file behind a piece of a process's code.
+struct CodeFile {
+  pid_t pid = 0;
+  std::string path;
+  std::uint64_t inode = 0;
+  bool opened = false;
+  Module* module = nullptr;
+};
+
+// The places that a host's ranks were seen at, each looked up once. It forgets them all when it is
+// full; names live on for as long as a tally holds them.
+class CodeCatalog {
+ public:
+  explicit CodeCatalog(Symbolizer& symbolizer) : symbolizer_(symbolizer) {}
+
+  // Valid until the next call.
+  const Place& place_at(CodeFile& file, std::uint64_t file_offset);
+  SharedName intern(Name name);
+
+ private:
+  Place look_up(const CodeFile& file, std::uint64_t file_offset, CodeCategory category);
+
+  Symbolizer& symbolizer_;
+  std::unordered_map<std::uint64_t, Place> places_;
+  std::unordered_map<std::uint64_t, SharedName> names_;
+  Place provisional_;
+};
+
+}  // namespace mpitally::sampling

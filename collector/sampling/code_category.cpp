@@ -1,0 +1,66 @@
+#include "collector/sampling/code_category.hpp"
+
+#include <span>
+
+namespace mpitally::sampling {
+namespace {
+
+// Names with a space after each. A final * stands for any ending.
+struct Family {
+  CodeCategory category;
+  std::string_view names;
+};
+
+// A file's name counts up to its first dot or hyphen.
+constexpr Family libraries[] = {
+    {CodeCategory::mpi,
+     "libmpi libmpi_* libmpich* libmpifort* libmpicxx libopen mca_* libmca_* libompi* libpmi* "
+     "libucp libuct* libucs libucm libucc* libfabric libpsm* libibverbs librdmacm libmlx* "
+     "libhcoll libsharp* libxpmem libcxi libefa libugni libportals libevent_core "
+     "libevent_pthreads libhwloc "},
+    {CodeCategory::openmp, "libgomp libomp libiomp5 libnvomp libcraymp libxlsmp "},
+    {CodeCategory::maths,
+     "libm libmvec libquadmath libblas* libcblas libopenblas* libscipy_openblas* libflexiblas* "
+     "libblis* libflame libatlas libsatlas libtatlas liblapack* libscalapack* libmkl_* libfftw* "
+     "libgsl* libsci_* libarmpl* libamath libamdlibm libalm libessl* libnvpl_* libsvml libimf "
+     "libsleef* libxsmm* libelpa* libarpack libparpack libcublas* libcufft* librocblas "},
+    {CodeCategory::other,
+     "ld ld64 libc libc++* libstdc++ libgcc_s libpthread librt libdl libatomic libnuma libgfortran "
+     "libifcore* libintlc libirc libflang* libnvf libjemalloc libtcmalloc* libmpitally "},
+};
+
+constexpr Family functions[] = {
+    {CodeCategory::mpi, "MPI_* PMPI_* MPID* MPIR_* MPL_* ompi_* opal_* mca_* "},
+    {CodeCategory::openmp, "GOMP_* gomp_* __kmp* "},
+    {CodeCategory::maths,
+     "mkl_* fftw_* fftwf_* cblas_* bli_* gsl_* __svml_* __libm_* __ieee754_* dgemm* sgemm* zgemm* "
+     "cgemm* dgemv* dtrsm* ztrsm* "},
+};
+
+CodeCategory category_among(std::span<const Family> families, std::string_view name) {
+  for (const Family& family : families) {
+    for (std::string_view rest = family.names; !rest.empty();) {
+      const std::string_view pattern = rest.substr(0, rest.find(' '));
+      rest.remove_prefix(pattern.size() + 1);
+      if (pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                                 : name == pattern) {
+        return family.category;
+      }
+    }
+  }
+  return CodeCategory::application;
+}
+
+}  // namespace
+
+CodeCategory category_of_module(std::string_view path) {
+  const std::string_view file = path.substr(path.rfind('/') + 1);
+  if (file.find(".so") == std::string_view::npos) return CodeCategory::application;
+  return category_among(libraries, file.substr(0, file.find_first_of(".-")));
+}
+
+CodeCategory category_of_function(std::string_view name) {
+  return category_among(functions, name);
+}
+
+}  // namespace mpitally::sampling

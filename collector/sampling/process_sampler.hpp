@@ -1,0 +1,49 @@
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "collector/sampling/address_space.hpp"
+#include "collector/sampling/sample_tally.hpp"
+#include "collector/sampling/sampled_threads.hpp"
+
+namespace mpitally::sampling {
+
+// What the samplers of one host share.
+struct Host {
+  explicit Host(Symbolizer& symbolizer) : catalog(symbolizer) {}
+
+  CodeCatalog catalog;
+  RingBudget budget = RingBudget::of_this_host();
+};
+
+// Samples every thread of another process, which notices nothing but the timer's interrupts. What
+// cannot be sampled is explained in the snapshot.
+class ProcessSampler {
+ public:
+  ProcessSampler(pid_t pid, const Request& request, Host& host);
+
+  // Takes in what the rings hold, also after the process has ended, and attaches new threads.
+  // Returns how soon to call it again.
+  std::chrono::milliseconds drain();
+  std::uint64_t samples() const { return tally_.samples(); }
+  // `ranks` is the size of the job.
+  Snapshot snapshot(std::size_t ranks, bool with_details);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void read_mappings();
+  void count(const Sample& sample);
+
+  pid_t pid_;
+  SampledThreads threads_;
+  AddressSpace code_;
+  SampleTally tally_;
+  Place unknown_;
+  bool ran_openmp_ = false;
+  Clock::time_point attached_at_ = Clock::now();  // the latest thread
+  Clock::time_point mappings_read_at_;
+};
+
+}  // namespace mpitally::sampling
