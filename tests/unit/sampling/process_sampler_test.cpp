@@ -1,0 +1,98 @@
+#include "collector/sampling/process_sampler.hpp"
+
+#include <gtest/gtest.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include <cmath>
+#include <ctime>
+#include <thread>
+
+#include "tests/unit/sampling/profile_of.hpp"
+
+// Uses that much CPU time.
+extern "C" __attribute__((noinline)) void planted_spin(double seconds) {
+  for (timespec used{}; static_cast<double>(used.tv_nsec) / 1e9 < seconds;) {
+    for (int turn = 0; turn < 1'000'000; ++turn) asm volatile("");
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  }
+}
+
+extern "C" __attribute__((noinline)) void planted_faults(std::size_t pages, std::size_t page) {
+  void* memory =
+      ::mmap(nullptr, pages * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ::madvise(memory, pages * page, MADV_NOHUGEPAGE);
+  for (std::size_t at = 0; at < pages; ++at) static_cast<volatile char*>(memory)[at * page] = 1;
+  ::munmap(memory, pages * page);
+}
+
+namespace mpitally::sampling {
+namespace {
+
+class Sampler : public testing::Test {
+ protected:
+  void SetUp() override {
+    ProcessSampler own(::getpid(), {}, host);
+    const std::string problem = own.snapshot(1, false).functions.problem;
+    if (!problem.empty()) GTEST_SKIP() << problem;
+  }
+
+  // Samples a child that does `work`, reading its rings meanwhile only if `attentive`.
+  Profile sample(const Request& request, bool attentive, void (*work)()) {
+    const pid_t child = ::fork();
+    if (child == 0) {
+      ::raise(SIGSTOP);
+      work();
+      ::_exit(0);
+    }
+    ::waitpid(child, nullptr, WUNTRACED);
+    ProcessSampler sampler(child, request, host);
+    ::kill(child, SIGCONT);
+    while (::waitpid(child, nullptr, attentive ? WNOHANG : 0) == 0) {
+      std::this_thread::sleep_for(sampler.drain());
+    }
+    sampler.drain();
+    return profile_of(sampler.snapshot(1, true));
+  }
+
+  Symbolizer symbolizer;
+  Host host{symbolizer};
+};
+
+TEST_F(Sampler, FollowsAThreadThatStartsLater) {
+  const Profile profile = sample({500}, true, [] { std::thread(planted_spin, 0.5).join(); });
+  EXPECT_EQ(profile.sampling[0].threads, 2);
+  EXPECT_NEAR(row_of(profile, "planted_spin").seconds, 0.5, 0.2);
+}
+
+TEST_F(Sampler, SamplesThatOverflowARingAreCounted) {
+  host.budget = RingBudget(2, 1);
+  const Profile profile = sample({2000}, false, [] { planted_spin(0.3); });
+  const SamplingRow& row = profile.sampling[0];
+  utsname kernel{};
+  ::uname(&kernel);
+  if (std::atoi(kernel.release) < 6)
+    GTEST_SKIP() << "a loss at the very end is told from Linux 6.0";
+  EXPECT_LT(row.samples, 100);
+  EXPECT_NEAR(static_cast<double>(row.samples + row.lost_samples), 600, 150);
+  EXPECT_NE(profile.notes[0].text.find("lost"), std::string::npos);
+}
+
+TEST_F(Sampler, AnotherEventIsNotPassedOffAsTime) {
+  const Request request{1000, "page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS};
+  const Profile profile = sample(request, true, [] {
+    for (int round = 0; round < 100; ++round) planted_faults(1000, page_bytes());
+  });
+  EXPECT_NEAR(row_of(profile, "planted_faults").event_count, 100'000, 30'000);
+  EXPECT_TRUE(std::isnan(profile.sampling[0].seconds));
+}
+
+TEST_F(Sampler, WithoutLockableMemoryItSaysSo) {
+  host.budget = RingBudget(1, 1);
+  const Profile profile = sample({}, true, [] {});
+  EXPECT_TRUE(profile.sampling.empty());
+  EXPECT_NE(profile.notes[0].text.find("ulimit -l"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace mpitally::sampling
