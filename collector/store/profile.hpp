@@ -1,5 +1,6 @@
 #pragma once
 
+#include "collector/store/balance_rows.hpp"
 #include "collector/store/rows.hpp"
 #include "collector/store/sample_rows.hpp"
 #include "collector/store/table.hpp"
@@ -39,6 +40,11 @@ struct Profile {
   Table<RegionSummaryRow> region_summary;
   Table<MpiSummaryRow> mpi_summary;
   Table<SiteSummaryRow> site_summary;
+  Table<WaitingSummaryRow> waiting_summary;
+  Table<LateRankRow> late_ranks;
+  Table<SlowRankRow> slow_ranks;
+  Table<IntervalRow> intervals;
+  Table<TrendRow> trends;
   Table<FunctionSummaryRow> function_summary;
 };
 

@@ -269,7 +269,8 @@ struct RegionSummaryRow {
   Spread seconds;
   Spread self_seconds;
   Spread mpi_seconds;
-  Spread useful_seconds;  // outside MPI
+  Spread useful_seconds;                      // outside MPI
+  double host_useful_seconds = not_measured;  // the largest mean of a host's ranks
 };
 
 // Sums over the ranks that made the calls; `seconds` spreads each rank's sum over its threads.

@@ -13,8 +13,9 @@ namespace {
 // Each tally is given its rows in rank order, and settles a rank when the next one begins.
 class RegionTally {
  public:
-  void add(const RegionRow& row) {
+  void add(const RegionRow& row, std::int32_t host_id) {
     if (threads_ > 0 && row.rank != longest_.rank) settle_rank();
+    host_id_ = host_id;
     if (threads_ == 0 || row.seconds > longest_.seconds) longest_ = row;
     ++threads_;
     open_ = open_ || row.open;
@@ -29,6 +30,10 @@ class RegionTally {
     summary_.self_seconds = self_.spread();
     summary_.mpi_seconds = mpi_.spread();
     summary_.useful_seconds = useful_.spread();
+    for (const auto& host : useful_by_host_) {
+      summary_.host_useful_seconds =
+          std::fmax(summary_.host_useful_seconds, host.second.spread().mean);
+    }
     return summary_;
   }
 
@@ -40,12 +45,16 @@ class RegionTally {
     seconds_.add(longest_.rank, longest_.seconds);
     self_.add(longest_.rank, longest_.self_seconds);
     mpi_.add(longest_.rank, longest_.mpi_seconds);
-    useful_.add(longest_.rank, std::max(longest_.seconds - longest_.mpi_seconds, 0.0));
+    const double useful = std::max(longest_.seconds - longest_.mpi_seconds, 0.0);
+    useful_.add(longest_.rank, useful);
+    useful_by_host_[host_id_].add(longest_.rank, useful);
   }
 
   RegionSummaryRow summary_;
   SpreadAccumulator seconds_, self_, mpi_, useful_;
-  RegionRow longest_;  // this and the next two are of the current rank
+  std::unordered_map<std::int32_t, SpreadAccumulator> useful_by_host_;
+  RegionRow longest_;  // this and the next three are of the current rank
+  std::int32_t host_id_ = -1;
   std::int32_t threads_ = 0;
   bool open_ = false;
 };
@@ -116,7 +125,10 @@ EventValues sum_region_events(const Table<RegionRow>& regions, std::size_t paths
 
 void summarise_regions(Profile& profile) {
   std::vector<RegionTally> tallies(profile.paths.size());
-  for (const RegionRow& row : profile.regions) tallies.at(row.region_id).add(row);
+  for (const RegionRow& row : profile.regions) {
+    const bool listed = static_cast<std::size_t>(row.rank) < profile.ranks.size();
+    tallies.at(row.region_id).add(row, listed ? profile.ranks[row.rank].host_id : -1);
+  }
   auto& summary = profile.region_summary.edit();
   summary.rows.clear();
   for (RegionTally& tally : tallies) {
@@ -164,6 +176,9 @@ void summarise(Profile& profile) {
   summarise_regions(profile);
   summarise_functions(profile);
   summarise_sites(profile);
+  summarise_waiting(profile);
+  summarise_slow_ranks(profile);
+  summarise_timeline(profile);
   summarise_samples(profile);
 }
 

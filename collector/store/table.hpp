@@ -38,7 +38,7 @@ class Table {
  public:
   struct Contents {
     std::vector<Row> rows;
-    EventValues events;  // only for ranks, regions, timeline and region_summary
+    EventValues events;  // only for ranks, regions, timeline, region_summary and slow_ranks
   };
 
   const std::vector<Row>& rows() const { return loaded().rows; }

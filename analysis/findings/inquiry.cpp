@@ -1,0 +1,60 @@
+#include "analysis/findings/inquiry.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace mpitally::analysis {
+namespace {
+
+// Smaller differences come and go between runs of a healthy job.
+constexpr double least_share = 0.05;
+constexpr double shortest_loss = 0.1;
+
+}  // namespace
+
+Inquiry::Inquiry(const Profile& examined)
+    : profile(examined),
+      positions(locate_ranks(examined)),
+      outcome(find_outcome(examined, positions)),
+      waiting(split_collectives(examined)) {
+  std::map<std::string_view, Ranks> by_program;
+  double earliest_end = HUGE_VAL;
+  for (const RankRow& rank : profile.ranks) {
+    if (!(rank.run_seconds > 0) || std::isnan(useful_seconds(rank))) continue;
+    by_program[rank.program].push_back(rank.rank);
+    ++ranks;
+    run_seconds = std::max(run_seconds, rank.run_seconds);
+    most_queued_seconds = std::max(most_queued_seconds, queued_seconds(rank));
+    if (rank.state == RankState::partial)
+      earliest_end = std::fmin(earliest_end, last_reading(rank));
+  }
+  for (auto& program : by_program) programs.push_back(std::move(program.second));
+  least_seconds = std::max(least_share * run_seconds, shortest_loss);
+  comparable =
+      std::max(outcome.stalled_seconds, profile.job.seconds - earliest_end) < least_seconds;
+}
+
+void run_detectors(Inquiry& inquiry) {
+  using Detector = std::vector<Finding> (*)(const Inquiry&);
+  const std::vector<Detector> detectors = {
+#define MPITALLY_FINDING(name) find_##name,
+#include "analysis/findings/findings.def"
+#undef MPITALLY_FINDING
+  };
+  for (const Detector detect : detectors) {
+    for (Finding& finding : detect(inquiry)) {
+      finding.seconds = std::fmax(finding.seconds, 0.0);
+      finding.path = path_of(inquiry.profile, finding.region_id);
+      if (finding.site_id >= 0) {
+        finding.function = inquiry.profile.sites[finding.site_id].function;
+        finding.site = inquiry.profile.sites[finding.site_id].site;
+      }
+      inquiry.found.push_back(std::move(finding));
+    }
+  }
+  std::stable_sort(inquiry.found.begin(), inquiry.found.end(),
+                   [](const Finding& a, const Finding& b) { return a.seconds > b.seconds; });
+}
+
+}  // namespace mpitally::analysis

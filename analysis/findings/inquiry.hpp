@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "analysis/findings/finding.hpp"
+#include "analysis/hang/outcome.hpp"
+#include "analysis/metrics/efficiency.hpp"
+#include "analysis/metrics/waiting.hpp"
+
+namespace mpitally::analysis {
+
+// What detectors work from. They may read any table of the profile but the per-rank ones with many
+// rows to a rank: regions, mpi, peers, collectives and timeline.
+struct Inquiry {
+  explicit Inquiry(const Profile& examined);
+
+  const Profile& profile;
+  std::vector<Position> positions;
+  Outcome outcome;
+  std::vector<Waiting> waiting;
+  std::vector<Ranks> programs;  // the ranks with data, by the program that they run
+  std::int32_t ranks = 0;       // with data
+  double run_seconds = 0;       // the longest time from MPI_Init to MPI_Finalize
+  double least_seconds = 0;     // a smaller loss is not reported
+  double most_queued_seconds = 0;
+  // Whether ranks' times may be compared, which a hang or an early death forbids.
+  bool comparable = true;
+
+  std::vector<Finding> found;  // so far
+};
+
+// Runs every detector, and leaves `inquiry.found` costliest first.
+void run_detectors(Inquiry& inquiry);
+
+#define MPITALLY_FINDING(name) std::vector<Finding> find_##name(const Inquiry& inquiry);
+#include "analysis/findings/findings.def"
+#undef MPITALLY_FINDING
+
+}  // namespace mpitally::analysis

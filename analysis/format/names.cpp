@@ -1,0 +1,89 @@
+#include "analysis/format/names.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <set>
+
+#include "analysis/format/quantities.hpp"
+#include "analysis/format/safe_text.hpp"
+
+namespace mpitally::analysis {
+
+std::string_view state_name(RankState state) {
+  if (state == RankState::complete) return "complete";
+  return state == RankState::partial ? "partial" : "missing";
+}
+
+std::string_view ending_name(Ending ending) {
+  switch (ending) {
+    case Ending::exited:
+      return "exited";
+    case Ending::aborted:
+      return "aborted";
+    case Ending::signaled:
+      return "signaled";
+    case Ending::vanished:
+      return "vanished";
+    default:
+      return "unknown";
+  }
+}
+
+std::string signal_name(int number) {
+  constexpr std::pair<int, const char*> names[] = {
+      {SIGHUP, "SIGHUP"},   {SIGINT, "SIGINT"},   {SIGQUIT, "SIGQUIT"}, {SIGILL, "SIGILL"},
+      {SIGTRAP, "SIGTRAP"}, {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},   {SIGFPE, "SIGFPE"},
+      {SIGKILL, "SIGKILL"}, {SIGUSR1, "SIGUSR1"}, {SIGSEGV, "SIGSEGV"}, {SIGUSR2, "SIGUSR2"},
+      {SIGPIPE, "SIGPIPE"}, {SIGALRM, "SIGALRM"}, {SIGTERM, "SIGTERM"}, {SIGXCPU, "SIGXCPU"},
+      {SIGXFSZ, "SIGXFSZ"}, {SIGSYS, "SIGSYS"}};
+  for (const auto& [known, name] : names) {
+    if (known == number) return name;
+  }
+  return fmt::format("signal {}", number);
+}
+
+std::string_view path_of(const Profile& profile, std::int32_t region_id) {
+  return region_id < 0 ? std::string_view() : profile.paths[region_id].path;
+}
+
+std::string_view host_of(const Profile& profile, const RankRow& rank) {
+  return rank.host_id < 0 ? std::string_view() : profile.hosts[rank.host_id].name;
+}
+
+std::string name_region(const Profile& profile, std::int32_t region_id) {
+  return shortened(path_of(profile, region_id), 60);
+}
+
+std::string in_region(const Profile& profile, std::int32_t region_id) {
+  return region_id < 0 ? "" : " in " + name_region(profile, region_id);
+}
+
+std::string name_call(const Profile& profile, std::int32_t site_id) {
+  if (site_id < 0) return "an MPI call";
+  const SiteRow& site = profile.sites[site_id];
+  const std::string function = shortened(site.function, 40);
+  if (!site.file.empty() && site.line > 0) {
+    const std::string file = site.file.substr(site.file.rfind('/') + 1);
+    return fmt::format("{} at {}:{}", function, shortened(file, 40), site.line);
+  }
+  const std::string& place = site.caller.empty() ? site.site : site.caller;
+  return place.empty() ? function : fmt::format("{} from {}", function, shortened(place, 60));
+}
+
+std::string name_hosts(const Profile& profile, const Ranks& ranks) {
+  std::set<std::int32_t> ids;
+  for (const std::int32_t rank : ranks) ids.insert(profile.ranks[rank].host_id);
+  std::vector<std::string> names;
+  for (const std::int32_t id : ids) {
+    if (id >= 0) names.push_back(shortened(profile.hosts[id].name, 40));
+  }
+  return name_some(names);
+}
+
+std::string name_ranks_and_hosts(const Profile& profile, const Ranks& ranks) {
+  const std::string hosts = profile.hosts.size() > 1 ? name_hosts(profile, ranks) : "";
+  return hosts.empty() ? name_ranks(ranks) : fmt::format("{} ({})", name_ranks(ranks), hosts);
+}
+
+}  // namespace mpitally::analysis

@@ -1,0 +1,34 @@
+// What the things of a profile are called in sentences. Users' names come out short and printable.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "collector/store/profile.hpp"
+
+namespace mpitally::analysis {
+
+using Ranks = std::vector<std::int32_t>;  // ascending
+
+std::string_view state_name(RankState state);
+std::string_view ending_name(Ending ending);
+std::string signal_name(int number);  // "SIGSEGV"
+
+// These two give the stored text, or nothing for an id of -1.
+std::string_view path_of(const Profile& profile, std::int32_t region_id);
+std::string_view host_of(const Profile& profile, const RankRow& rank);
+
+std::string name_region(const Profile& profile, std::int32_t region_id);  // "step/halo"
+std::string in_region(const Profile& profile, std::int32_t region_id);    // " in step/halo" or ""
+std::string name_call(const Profile& profile, std::int32_t site_id);      // "MPI_Recv at halo.c:88"
+std::string name_hosts(const Profile& profile, const Ranks& ranks);       // "n01 and n02"
+std::string name_ranks_and_hosts(const Profile& profile, const Ranks& ranks);  // "rank 37 (n04)"
+
+// The verb that agrees with `ranks`.
+inline std::string_view verb(const Ranks& ranks, std::string_view one, std::string_view several) {
+  return ranks.size() == 1 ? one : several;
+}
+
+}  // namespace mpitally::analysis

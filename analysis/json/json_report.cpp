@@ -1,0 +1,283 @@
+#include "analysis/json/json_report.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "collector/store/valid_text.hpp"
+
+namespace mpitally::analysis {
+namespace {
+
+// Adds members one by one, which compiles several times faster than nested initialiser lists.
+class Object {
+ public:
+  Object& operator()(const char* key, Json value) {
+    json_[key] = std::move(value);
+    return *this;
+  }
+  Object& text(const char* key, std::string_view value) { return (*this)(key, valid_text(value)); }
+  Object& real(const char* key, double value) {
+    return (*this)(key, std::isfinite(value) ? Json(value) : Json());
+  }
+  // Ids and measured integers alike are -1 where there is none.
+  Object& whole(const char* key, std::int64_t value) {
+    return (*this)(key, value == -1 ? Json() : Json(value));
+  }
+  Json done() { return std::move(json_); }
+
+ private:
+  Json json_ = Json::object();
+};
+
+template <class Value, class Convert>
+Json array_of(const std::vector<Value>& values, Convert convert) {
+  Json array = Json::array();
+  for (const Value& value : values) array.push_back(convert(value));
+  return array;
+}
+
+Json spread_json(const Spread& spread) {
+  return Object()
+      .real("min", spread.min)
+      .real("mean", spread.mean)
+      .real("max", spread.max)
+      .real("deviation", spread.deviation)
+      .whole("max_rank", spread.max_rank)
+      .done();
+}
+
+Json efficiency_json(const std::optional<Efficiency>& given) {
+  if (!given) return {};
+  return Object()
+      .real("parallel", given->parallel)
+      .real("load_balance", given->load_balance)
+      .real("communication", given->communication)
+      .real("between_hosts", given->between_hosts)
+      .real("within_hosts", given->within_hosts)
+      .real("seconds", given->seconds)
+      .real("useful_seconds", given->useful_seconds)
+      .real("imbalance_seconds", given->imbalance_seconds)
+      .real("communication_seconds", given->communication_seconds)
+      .done();
+}
+
+Json interval_json(const IntervalEfficiency& interval) {
+  return Object()
+      .real("start", interval.start)
+      .real("end", interval.end)("efficiency", efficiency_json(interval.efficiency))
+      .done();
+}
+
+Json finding_json(const Finding& finding) {
+  return Object()
+      .text("kind", finding.kind)("ranks", finding.ranks)
+      .real("seconds", finding.seconds)
+      .text("message", finding.message)("evidence", array_of(finding.evidence, valid_text))
+      .text("advice", finding.advice)
+      .whole("region_id", finding.region_id)
+      .text("path", finding.path)
+      .whole("site_id", finding.site_id)
+      .text("function", finding.function)
+      .text("site", finding.site)
+      .done();
+}
+
+Json metric_json(const Metric& metric) {
+  constexpr const char* units[] = {"count", "ns", "ratio", "share", "1/s"};
+  return Object()
+      .text("name", metric.name)
+      .real("value", metric.value)
+      .text("unit", units[static_cast<int>(metric.unit)])
+      .real("coverage", metric.coverage)("derived", metric.derived)
+      .done();
+}
+
+Json region_json(const RegionLine& line) {
+  const RegionSummaryRow& summary = line.summary;
+  return Object()
+      .whole("region_id", line.path.region_id)("parent_region_id", line.path.parent_region_id)
+      .text("region", line.path.region)
+      .text("path", line.path.path)
+      .whole("depth", line.path.depth)
+      .whole("ranks", summary.ranks)
+      .whole("threads", summary.threads)("main_thread_only", summary.main_thread_only)
+      .whole("open_ranks", summary.open_ranks)
+      .whole("calls", summary.calls)("seconds", spread_json(summary.seconds))(
+          "self_seconds", spread_json(summary.self_seconds))(
+          "mpi_seconds", spread_json(summary.mpi_seconds))("useful_seconds",
+                                                           spread_json(summary.useful_seconds))(
+          "efficiency", efficiency_json(line.efficiency))("metrics",
+                                                          array_of(line.metrics, metric_json))
+      .done();
+}
+
+Json call_json(const CallLine& line) {
+  Object object;
+  object.text("function", line.function);
+  if (line.site_id >= 0) {
+    object.whole("site_id", line.site_id)
+        .text("site", line.site)
+        .whole("region_id", line.region_id)
+        .text("path", line.path);
+  }
+  const CallTotals& totals = line.totals;
+  return object.whole("ranks", totals.ranks)
+      .whole("calls", totals.calls)("seconds", spread_json(totals.seconds))
+      .real("share", line.share)
+      .whole("bytes_sent", totals.bytes_sent)
+      .whole("bytes_received", totals.bytes_received)
+      .whole("failed_polls", totals.failed_polls)
+      .real("failed_poll_seconds", totals.failed_poll_seconds)
+      .done();
+}
+
+Json waiting_json(const WaitingLine& line) {
+  const Waiting& waiting = line.waiting;
+  return Object()
+      .text("function", line.function)
+      .whole("site_id", waiting.site_id)
+      .text("site", line.site)
+      .whole("region_id", waiting.region_id)
+      .text("path", line.path)
+      .real("waiting_seconds", waiting.waiting_seconds)
+      .real("transfer_seconds", waiting.transfer_seconds)
+      .real("coverage", waiting.coverage)("late_ranks", line.late_ranks)
+      .done();
+}
+
+Json rank_json(const RankLine& line) {
+  const RankRow& rank = line.rank;
+  return Object()
+      .whole("rank", rank.rank)
+      .text("host", line.host)
+      .text("state", state_name(rank.state))
+      .text("ending", ending_name(rank.ending))
+      .whole("exit_code", rank.exit_code)
+      .whole("signal", rank.signal)
+      .real("seconds", rank.seconds)
+      .real("useful_seconds", line.useful_seconds)
+      .real("run_mpi_seconds", rank.run_mpi_seconds)
+      .real("cpu_seconds", rank.user_seconds + rank.system_seconds)
+      .real("queued_seconds", rank.queued_seconds)
+      .whole("peak_resident_bytes", rank.peak_resident_bytes)
+      .whole("bytes_sent", rank.bytes_sent)
+      .text("affinity", rank.affinity)
+      .text("position", line.position)
+      .done();
+}
+
+Json ending_json(const EndingGroup& group) {
+  return Object()
+      .text("description", group.description)("ranks", group.ranks)
+      .whole("first_rank", group.first_rank)
+      .real("first_at", group.first_at)
+      .done();
+}
+
+Json place_json(const Place& place) {
+  return Object()
+      .text("description", place.description)("ranks", place.ranks)("in_mpi", place.in_mpi)
+      .whole("region_id", place.region_id)
+      .whole("site_id", place.site_id)
+      .done();
+}
+
+Json outcome_json(const Outcome& outcome) {
+  return Object()
+      .text("status", outcome.status)
+      .text("summary", outcome.summary)
+      .whole("complete_ranks", outcome.complete_ranks)
+      .whole("partial_ranks", outcome.partial_ranks)
+      .whole("missing_ranks", outcome.missing_ranks)
+      .real("stalled_seconds", outcome.stalled_seconds)(
+          "endings", array_of(outcome.endings, ending_json))("places",
+                                                             array_of(outcome.places, place_json))
+      .done();
+}
+
+Json job_json(const Job& job) {
+  return Object()
+      .text("id", job.id)
+      .text("launcher", job.launcher)
+      .text("program", job.program)
+      .text("command", job.command)
+      .text("working_folder", job.working_folder)
+      .text("mpi_library", job.mpi_library)
+      .text("mpitally_version", job.mpitally_version)
+      .real("started", job.started)
+      .real("seconds", job.seconds)("live", job.live)
+      .done();
+}
+
+Json host_json(const HostRow& host) {
+  return Object()
+      .text("name", host.name)
+      .text("cpu", host.cpu)
+      .text("kernel", host.kernel)
+      .whole("cpus", host.cpus)
+      .whole("cores", host.cores)
+      .whole("memory_bytes", host.memory_bytes)
+      .done();
+}
+
+Json event_json(const EventRow& event) {
+  return Object()
+      .text("name", event.name)
+      .text("meaning", event.meaning)
+      .text("unit", event.unit)
+      .text("definition", event.definition)("measured", event.measured)
+      .text("reason", event.reason)
+      .done();
+}
+
+Json overheads_json(const Overheads& overheads) {
+  return Object()
+      .real("startup_seconds", overheads.startup_seconds)
+      .real("shutdown_seconds", overheads.shutdown_seconds)
+      .real("profiler_seconds", overheads.profiler_seconds)
+      .real("profiler_share", overheads.profiler_share)
+      .done();
+}
+
+Json caveat_json(const Caveat& caveat) {
+  return Object().text("kind", caveat.kind).text("text", caveat.text).done();
+}
+
+}  // namespace
+
+Json report_json(const Report& report) {
+  Object object;
+  Object omitted;
+  const auto list = [&](const char* key, const auto& listing, auto convert) {
+    object(key, array_of(listing.lines, convert));
+    omitted(key, listing.omitted);
+  };
+  object("schema", 1)("complete", report.job.complete)("ranks", report.job.ranks);
+  object.text("verdict", report.verdict);
+  object("efficiency", efficiency_json(report.efficiency));
+  object("findings", array_of(report.findings, finding_json));
+  object("outcome", outcome_json(report.outcome));
+  object("overheads", overheads_json(report.overheads));
+  object("intervals", array_of(report.intervals, interval_json));
+  object("job", job_json(report.job));
+  object("hosts", array_of(report.hosts, host_json));
+  object("events", array_of(report.events, event_json));
+  object("metrics", array_of(report.metrics, metric_json));
+  list("regions", report.regions, region_json);
+  list("mpi_functions", report.mpi_functions, call_json);
+  list("mpi_calls", report.mpi_calls, call_json);
+  list("waiting", report.waiting, waiting_json);
+  list("slowest_ranks", report.ranks, rank_json);
+  object("caveats", array_of(report.caveats, caveat_json));
+  return object("omitted", omitted.done()).done();
+}
+
+std::string dump_json(const Json& json, int indent) {
+  return json.dump(indent, ' ', true, Json::error_handler_t::replace);
+}
+
+std::string render_json(const Report& report) {
+  return dump_json(report_json(report), 2) + '\n';
+}
+
+}  // namespace mpitally::analysis

@@ -1,0 +1,108 @@
+#include "analysis/text/page.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "analysis/format/quantities.hpp"
+#include "analysis/format/safe_text.hpp"
+
+namespace mpitally::analysis {
+namespace {
+
+constexpr std::size_t column_gap = 2;
+constexpr std::size_t least_text_width = 14;
+
+// Narrows the widest text columns, and then drops columns from the right.
+std::vector<std::size_t> fit_columns(const std::vector<Column>& columns,
+                                     std::vector<std::size_t> wanted, std::size_t room) {
+  for (;; wanted.pop_back()) {
+    std::vector<std::size_t> widths = wanted;
+    std::size_t total =
+        std::accumulate(widths.begin(), widths.end(), column_gap * (widths.size() - 1));
+    for (; total > room; --total) {
+      std::size_t* widest = nullptr;
+      for (std::size_t index = 0; index < widths.size(); ++index) {
+        const bool narrows =
+            columns[index].kind == Column::text && widths[index] > least_text_width;
+        if (narrows && (widest == nullptr || widths[index] > *widest)) widest = &widths[index];
+      }
+      if (widest == nullptr) break;
+      --*widest;
+    }
+    if (total <= room) return widths;
+    if (widths.size() == 1) return {room};
+  }
+}
+
+std::string align_cells(const std::vector<Column>& columns, const std::vector<std::size_t>& widths,
+                        const Cells& cells) {
+  std::string line;
+  for (std::size_t index = 0; index < widths.size(); ++index) {
+    const std::string cell = shortened(cells[index], widths[index]);
+    const std::string padding(widths[index] - display_width(cell), ' ');
+    line += columns[index].kind == Column::text ? cell + padding : padding + cell;
+    line.append(column_gap, ' ');
+  }
+  return line.erase(line.find_last_not_of(' ') + 1);
+}
+
+}  // namespace
+
+void Page::put(std::string_view line, Tone tone) {
+  constexpr const char* codes[] = {"", "1", "2", "1;32", "1;31"};
+  if (style_.colour && tone != Tone::plain) {
+    text_ += fmt::format("\x1b[{}m{}\x1b[0m\n", codes[static_cast<int>(tone)], line);
+  } else {
+    text_.append(line) += '\n';
+  }
+}
+
+void Page::paragraph(std::string_view text, Tone tone, std::string_view lead) {
+  std::string start = shortened(lead, style_.width / 2);
+  const std::size_t indent = display_width(start);
+  const std::size_t room = std::max<std::size_t>(style_.width - indent, 2);
+  const std::string safe = printable(text);
+  for (std::string_view rest = safe; !rest.empty(); start.assign(indent, ' ')) {
+    std::size_t end = fitting_bytes(rest, room);
+    const std::size_t space = rest.rfind(' ', end);
+    if (end < rest.size() && space != rest.npos && space > 0) end = space;
+    put(start.append(rest.substr(0, end)), tone);
+    rest.remove_prefix(std::min(rest.find_first_not_of(' ', end), rest.size()));
+  }
+}
+
+void Page::line(std::string_view text, Tone tone) {
+  put(shortened(text, style_.width), tone);
+}
+
+void Page::gap() {
+  if (!text_.empty() && !text_.ends_with("\n\n")) text_ += '\n';
+}
+
+void Page::table(const std::vector<Column>& columns, std::vector<Cells> rows) {
+  if (rows.empty()) return;
+  Cells& titles = *rows.emplace(rows.begin());
+  for (const Column& column : columns) titles.push_back(column.title);
+  std::vector<std::size_t> widths(columns.size());
+  for (Cells& row : rows) {
+    row.resize(columns.size());
+    for (std::size_t index = 0; index < row.size(); ++index) {
+      row[index] = shortened(row[index], style_.width);
+      widths[index] = std::max(widths[index], display_width(row[index]));
+    }
+  }
+  widths = fit_columns(columns, widths, style_.width);
+  for (const Cells& row : rows) {
+    put(align_cells(columns, widths, row), &row == &rows.front() ? Tone::strong : Tone::plain);
+  }
+}
+
+void Page::omitted(std::size_t count, std::string_view noun) {
+  if (count == 0) return;
+  const std::string more = counted(static_cast<std::int64_t>(count), fmt::format("more {}", noun));
+  line(fmt::format("({})", more), Tone::faint);
+}
+
+}  // namespace mpitally::analysis

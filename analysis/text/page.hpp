@@ -1,0 +1,53 @@
+// Text for a terminal. All that goes through a Page is made printable and kept within its width.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace mpitally::analysis {
+
+enum class Tone : std::uint8_t { plain, strong, faint, good, bad };
+
+struct TextStyle {
+  std::size_t width = 100;
+  bool colour = false;
+  bool detailed = false;  // with the tables that do not fit on one screen
+};
+
+struct Column {
+  enum Kind : std::uint8_t { number, text };  // text is set left, and shortened to fit
+  std::string title;
+  Kind kind = number;
+};
+
+using Cells = std::vector<std::string>;
+
+class Page {
+ public:
+  explicit Page(TextStyle style) : style_(style) {}
+
+  // Wrapped at spaces. `lead` starts the first line, and the others are indented as far.
+  void paragraph(std::string_view text, Tone tone = Tone::plain, std::string_view lead = "");
+  // Shortened to one line.
+  void line(std::string_view text, Tone tone = Tone::plain);
+  // An empty line, unless there is one already.
+  void gap();
+  // Columns at the right are left out if there is no room for them.
+  void table(const std::vector<Column>& columns, std::vector<Cells> rows);
+  // Says that a table has `count` more rows, if it has.
+  void omitted(std::size_t count, std::string_view noun);
+
+  const TextStyle& style() const { return style_; }
+  const std::string& text() const { return text_; }
+
+ private:
+  void put(std::string_view line, Tone tone);
+
+  TextStyle style_;
+  std::string text_;
+};
+
+}  // namespace mpitally::analysis

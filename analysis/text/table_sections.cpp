@@ -1,0 +1,243 @@
+// The sections that hold measurements.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <map>
+
+#include "analysis/format/quantities.hpp"
+#include "analysis/format/safe_text.hpp"
+#include "analysis/text/text_report.hpp"
+
+namespace mpitally::analysis {
+namespace {
+
+bool compares_ranks(const Report& report) {
+  return report.job.ranks > 1 && report.options.rank < 0;
+}
+
+std::string titled(const Report& report, std::string_view title) {
+  return report.options.rank < 0 ? std::string(title)
+                                 : fmt::format("{}, rank {}", title, report.options.rank);
+}
+
+std::string calls_a_rank(std::int64_t calls, std::int32_t ranks) {
+  return format_count(static_cast<double>(calls) / ranks);
+}
+
+// Indented under its parent if that is listed, and else the whole path.
+std::vector<std::string> region_labels(const std::vector<RegionLine>& lines) {
+  constexpr std::size_t deepest_indent = 8;
+  std::map<std::int32_t, std::size_t> depths;
+  std::vector<std::string> labels;
+  for (const RegionLine& line : lines) {
+    const auto parent = depths.find(line.path.parent_region_id);
+    const std::size_t depth = depths[line.path.region_id] =
+        parent == depths.end() ? 0 : parent->second + 1;
+    const std::string indent(2 * std::min(depth, deepest_indent), ' ');
+    labels.push_back(indent + (depth == 0 ? line.path.path : line.path.region));
+  }
+  return labels;
+}
+
+// Those from `first` that fit in `room` columns, and at least one.
+std::size_t fitting_metrics(const std::vector<Metric>& metrics, std::size_t first,
+                            std::size_t room) {
+  std::size_t last = first;
+  for (std::size_t used = 0; last < metrics.size(); ++last) {
+    used += std::clamp<std::size_t>(display_width(printable(metrics[last].name)), 8, 30) + 2;
+    if (used > room && last > first) break;
+  }
+  return last;
+}
+
+void write_metric_table(const Report& report, std::size_t first, std::size_t last, Page& page) {
+  std::vector<Column> columns{{titled(report, "Events"), Column::text}};
+  for (std::size_t index = first; index < last; ++index)
+    columns.push_back({shortened(report.metrics[index].name, 30)});
+  std::vector<Cells> rows;
+  const auto add = [&](const std::string& label, const std::vector<Metric>& metrics) {
+    Cells& cells = rows.emplace_back(Cells{label});
+    for (std::size_t index = first; index < last; ++index) {
+      const Metric& metric = metrics[index];
+      cells.push_back(format_metric(metric) +
+                      (is_estimate(metric) ? " (" + format_percent(metric.coverage) + ")" : ""));
+    }
+  };
+  add(compares_ranks(report) ? "(all ranks)" : "(whole run)", report.metrics);
+  const std::vector<std::string> labels = region_labels(report.regions.lines);
+  for (std::size_t line = 0; line < labels.size(); ++line)
+    add(labels[line], report.regions.lines[line].metrics);
+  page.table(columns, rows);
+}
+
+// One event needs no table of its own.
+bool events_fit_beside_regions(const Report& report, const Page& page) {
+  return !page.style().detailed && report.metrics.size() == 1 && !is_estimate(report.metrics[0]);
+}
+
+void write_calls(const Report& report, const Listing<CallLine>& calls, bool sites, Page& page) {
+  std::vector<Column> columns{{titled(report, sites ? "MPI call" : "MPI function"), Column::text}};
+  const bool regions = std::any_of(calls.lines.begin(), calls.lines.end(),
+                                   [](const CallLine& line) { return line.region_id >= 0; });
+  if (sites) columns.push_back({"called from", Column::text});
+  if (regions) columns.push_back({"region", Column::text});
+  columns.insert(columns.end(), {{"calls"}, {"time"}, {"of run"}, {"size"}});
+  if (compares_ranks(report)) columns.push_back({"max (rank)"});
+  std::vector<Cells> rows;
+  for (const CallLine& line : calls.lines) {
+    const CallTotals& totals = line.totals;
+    const auto bytes = static_cast<double>(std::max(totals.bytes_sent, totals.bytes_received));
+    Cells& cells = rows.emplace_back(Cells{line.function});
+    if (sites) cells.push_back(line.site);
+    if (regions) cells.push_back(line.path);
+    cells.insert(
+        cells.end(),
+        {calls_a_rank(totals.calls, totals.ranks), format_seconds(totals.seconds.mean),
+         format_percent(line.share), bytes > 0 ? format_bytes(bytes / totals.calls) : "",
+         fmt::format("{} ({})", format_seconds(totals.seconds.max), totals.seconds.max_rank)});
+  }
+  page.table(columns, rows);
+  page.omitted(calls.omitted, sites ? "call" : "function");
+}
+
+std::string bytes_if_known(std::int64_t bytes) {
+  return bytes < 0 ? "-" : format_bytes(static_cast<double>(bytes));
+}
+
+}  // namespace
+
+void write_regions_section(const Report& report, Page& page) {
+  const std::vector<RegionLine>& lines = report.regions.lines;
+  const bool mpi = !report.job.mpi_library.empty();
+  const bool some_ranks = compares_ranks(report) &&
+                          std::any_of(lines.begin(), lines.end(), [&](const RegionLine& line) {
+                            return line.summary.ranks != report.job.ranks;
+                          });
+  const bool event = events_fit_beside_regions(report, page);
+  std::vector<Column> columns{
+      {titled(report, "Region"), Column::text}, {"calls"}, {"time"}, {"self"}};
+  if (mpi) columns.push_back({"in MPI"});
+  if (some_ranks) columns.push_back({"ranks"});
+  if (compares_ranks(report)) columns.insert(columns.end(), {{"min"}, {"max (rank)"}, {"balance"}});
+  if (event) columns.push_back({shortened(report.metrics[0].name, 24)});
+  std::vector<Cells> rows;
+  for (const std::string& label : region_labels(lines)) {
+    const RegionLine& line = lines[rows.size()];
+    const RegionSummaryRow& summary = line.summary;
+    Cells& cells = rows.emplace_back(Cells{label, calls_a_rank(summary.calls, summary.ranks),
+                                           format_seconds(summary.seconds.mean),
+                                           format_seconds(summary.self_seconds.mean)});
+    if (mpi) cells.push_back(format_percent(summary.mpi_seconds.mean / summary.seconds.mean));
+    if (some_ranks) cells.push_back(std::to_string(summary.ranks));
+    if (compares_ranks(report)) {
+      cells.insert(
+          cells.end(),
+          {format_seconds(summary.seconds.min),
+           fmt::format("{} ({})", format_seconds(summary.seconds.max), summary.seconds.max_rank),
+           line.efficiency ? format_ratio(line.efficiency->load_balance) : "-"});
+    }
+    if (event) cells.push_back(format_metric(line.metrics[0]));
+  }
+  page.table(columns, rows);
+  page.omitted(report.regions.omitted, "region");
+}
+
+void write_mpi_section(const Report& report, Page& page) {
+  write_calls(report, report.mpi_calls, true, page);
+  if (!page.style().detailed) return;
+  page.gap();
+  write_calls(report, report.mpi_functions, false, page);
+}
+
+void write_waiting_section(const Report& report, Page& page) {
+  const bool detailed = page.style().detailed;
+  std::vector<Cells> rows;
+  for (const WaitingLine& line : report.waiting.lines) {
+    const Waiting& waiting = line.waiting;
+    const bool matters = report.efficiency && waiting.waiting_seconds + waiting.transfer_seconds >
+                                                  0.05 * report.efficiency->seconds;
+    if (!detailed && (!matters || rows.size() == 2)) continue;
+    const std::string mark = waiting.coverage < 1 ? "~" : "";
+    rows.push_back({line.function, line.site, mark + format_seconds(waiting.waiting_seconds),
+                    mark + format_seconds(waiting.transfer_seconds),
+                    format_percent(waiting.coverage),
+                    line.late_ranks.empty() ? "-" : name_ranks(line.late_ranks), line.path});
+  }
+  std::vector<Column> columns{{"Collective", Column::text},
+                              {"called from", Column::text},
+                              {"waiting"},
+                              {"transfer"},
+                              {"sampled"},
+                              {"late", Column::text}};
+  if (detailed && !report.regions.lines.empty()) columns.push_back({"region", Column::text});
+  page.table(columns, rows);
+  if (detailed) page.omitted(report.waiting.omitted, "collective");
+}
+
+void write_events_section(const Report& report, Page& page) {
+  constexpr std::size_t label_room = 30;
+  if (events_fit_beside_regions(report, page)) {
+    page.paragraph(
+        fmt::format("{} in all: {}", report.metrics[0].name, format_metric(report.metrics[0])));
+    return;
+  }
+  for (std::size_t first = 0; first < report.metrics.size();) {
+    const std::size_t last = fitting_metrics(report.metrics, first,
+                                             std::max(page.style().width, label_room) - label_room);
+    page.gap();
+    write_metric_table(report, first, last, page);
+    first = last;
+  }
+}
+
+void write_ranks_section(const Report& report, Page& page) {
+  if (!page.style().detailed && report.options.rank < 0) return;
+  std::vector<Cells> rows;
+  for (const RankLine& line : report.ranks.lines) {
+    const RankRow& rank = line.rank;
+    rows.push_back({std::to_string(rank.rank), line.host, std::string(state_name(rank.state)),
+                    format_seconds(line.useful_seconds), format_seconds(rank.run_mpi_seconds),
+                    format_seconds(rank.user_seconds + rank.system_seconds),
+                    format_seconds(rank.queued_seconds), bytes_if_known(rank.peak_resident_bytes),
+                    bytes_if_known(rank.bytes_sent), rank.affinity});
+  }
+  page.table({{"Rank"},
+              {"host", Column::text},
+              {"state", Column::text},
+              {"useful"},
+              {"in MPI"},
+              {"on CPU"},
+              {"queued"},
+              {"memory"},
+              {"sent"},
+              {"CPUs", Column::text}},
+             rows);
+  page.omitted(report.ranks.omitted, "rank");
+  if (report.options.rank >= 0 && !report.ranks.lines[0].position.empty()) {
+    page.paragraph(fmt::format("At its last reading it was {}.", report.ranks.lines[0].position));
+  }
+}
+
+void write_setup_section(const Report& report, Page& page) {
+  if (!page.style().detailed) return;
+  const Job& job = report.job;
+  const auto started = static_cast<std::time_t>(std::fmin(std::fmax(job.started, 0.0), 1e11));
+  std::tm utc{};
+  char date[32] = "";
+  if (gmtime_r(&started, &utc) != nullptr)
+    std::strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S UTC", &utc);
+  page.paragraph(date, Tone::plain, "Started:  ");
+  page.paragraph(job.command, Tone::plain, "Command:  ");
+  page.paragraph(job.working_folder, Tone::plain, "Folder:   ");
+  page.paragraph(job.launcher, Tone::plain, "Launcher: ");
+  page.paragraph(job.mpi_library.substr(0, job.mpi_library.find('\n')), Tone::plain, "MPI:      ");
+  std::map<std::string, std::vector<std::string>> hosts_by_cpu;
+  for (const HostRow& host : report.hosts) hosts_by_cpu[host.cpu].push_back(host.name);
+  for (const auto& [cpu, names] : hosts_by_cpu) {
+    page.paragraph(name_some(names) + (cpu.empty() ? "" : ": " + cpu), Tone::plain, "Hosts:    ");
+  }
+}
+
+}  // namespace mpitally::analysis

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/report/report.hpp"
+#include "analysis/text/page.hpp"
+
+namespace mpitally::analysis {
+
+std::string render_text(const Report& report, const TextStyle& style);
+
+// At most `most` of them.
+void write_places(const std::vector<Place>& places, std::size_t most, Page& page);
+
+#define MPITALLY_SECTION(name) void write_##name##_section(const Report& report, Page& page);
+#include "analysis/text/sections.def"
+#undef MPITALLY_SECTION
+
+}  // namespace mpitally::analysis

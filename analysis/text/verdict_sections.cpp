@@ -1,0 +1,154 @@
+// The sections that answer "why is it slow, or stuck?".
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/format/quantities.hpp"
+#include "analysis/text/text_report.hpp"
+
+namespace mpitally::analysis {
+namespace {
+
+std::string time_bar(const Efficiency& efficiency, std::size_t width) {
+  const auto cells = [&](double share) {
+    return static_cast<std::size_t>(std::lround(share * width));
+  };
+  std::string bar(cells(efficiency.parallel), '#');
+  bar.resize(std::max(bar.size(), cells(efficiency.communication)), '=');
+  bar.resize(width, '.');
+  return '[' + bar + ']';
+}
+
+void write_over_time(const Report& report, Page& page) {
+  if (report.intervals.empty()) return;
+  const auto series = [&](const char* lead, double Efficiency::*ratio) {
+    std::string values;
+    for (const IntervalEfficiency& interval : report.intervals) {
+      values += fmt::format("{:.0f}% ", 100 * (interval.efficiency.*ratio));
+    }
+    values.pop_back();
+    page.paragraph(values, Tone::plain, lead);
+  };
+  series("  Over time: ", &Efficiency::parallel);
+  if (!page.style().detailed) return;
+  series("    balance: ", &Efficiency::load_balance);
+  series("    comm.:   ", &Efficiency::communication);
+}
+
+void write_overheads(const Overheads& overheads, bool mpi, Page& page) {
+  std::string text;
+  if (mpi && !std::isnan(overheads.startup_seconds)) {
+    text = fmt::format("Apart from that: start-up {}, shut-down {}. ",
+                       format_seconds(overheads.startup_seconds),
+                       format_seconds(overheads.shutdown_seconds));
+  }
+  if (!std::isnan(overheads.profiler_share)) {
+    text += fmt::format("Estimated profiler cost: {}.", format_percent(overheads.profiler_share));
+  }
+  page.paragraph(text, Tone::plain, mpi ? "  " : "");
+}
+
+void write_finding(const Report& report, std::size_t index, Page& page) {
+  const Finding& finding = report.findings[index];
+  const double whole =
+      std::max(report.efficiency ? report.efficiency->seconds : 0, finding.seconds);
+  std::string title = capitalised(finding.kind);
+  std::replace(title.begin(), title.end(), '_', ' ');
+  if (title.ends_with(" io") || title.ends_with(" ipc"))
+    title = title.ends_with("io") ? "Slow I/O" : "Low IPC";
+  if (finding.seconds > 0) {
+    title += fmt::format(": {} ({} of the run)", format_seconds(finding.seconds),
+                         format_percent(finding.seconds / whole));
+  }
+  page.paragraph(title, Tone::bad, fmt::format("{}. ", index + 1));
+  std::string text = finding.message;
+  for (const std::string& sentence : finding.evidence) text += " " + sentence;
+  page.paragraph(text, Tone::plain, "   ");
+  page.paragraph(finding.advice, Tone::strong, "   Next: ");
+}
+
+}  // namespace
+
+void write_job_section(const Report& report, Page& page) {
+  const std::string& command = report.job.command.empty() ? report.job.program : report.job.command;
+  if (!command.empty()) page.line(command, Tone::strong);
+  const bool well = report.job.complete || report.outcome.status == "running";
+  page.paragraph(report.outcome.summary, well ? Tone::plain : Tone::bad);
+}
+
+void write_efficiency_section(const Report& report, Page& page) {
+  const bool mpi = !report.job.mpi_library.empty() || report.job.ranks > 1;
+  if (report.efficiency && mpi) {
+    const Efficiency& efficiency = *report.efficiency;
+    page.paragraph(
+        fmt::format("Parallel efficiency {} = load balance {} x communication {}",
+                    format_ratio(efficiency.parallel), format_ratio(efficiency.load_balance),
+                    format_ratio(efficiency.communication)),
+        Tone::strong);
+    page.paragraph(fmt::format("{}  # useful {}  = imbalance {}  . communication {}",
+                               time_bar(efficiency, 25), format_seconds(efficiency.useful_seconds),
+                               format_seconds(efficiency.imbalance_seconds),
+                               format_seconds(efficiency.communication_seconds)),
+                   Tone::plain, "  ");
+    if (report.hosts.size() > 1) {
+      page.paragraph(fmt::format("Load balance is {} between hosts x {} within them.",
+                                 format_ratio(efficiency.between_hosts),
+                                 format_ratio(efficiency.within_hosts)),
+                     Tone::plain, "  ");
+    }
+    write_over_time(report, page);
+  }
+  write_overheads(report.overheads, mpi, page);
+}
+
+void write_findings_section(const Report& report, Page& page) {
+  if (report.findings.empty())
+    page.paragraph(report.verdict, report.job.complete ? Tone::good : Tone::plain);
+  const std::size_t shown =
+      std::min<std::size_t>(report.findings.size(), page.style().detailed ? SIZE_MAX : 3);
+  for (std::size_t index = 0; index < shown; ++index) write_finding(report, index, page);
+  page.omitted(report.findings.size() - shown, "finding");
+}
+
+void write_places(const std::vector<Place>& places, std::size_t most, Page& page) {
+  std::vector<Cells> rows;
+  for (std::size_t index = 0; index < std::min(places.size(), most); ++index) {
+    const Place& place = places[index];
+    rows.push_back(
+        {std::to_string(place.ranks.size()), name_ranks(place.ranks), place.description});
+  }
+  page.table({{"Count"}, {"ranks", Column::text}, {"where at the last reading", Column::text}},
+             rows);
+  page.omitted(places.size() - rows.size(), "place");
+}
+
+void write_endings_section(const Report& report, Page& page) {
+  const std::vector<EndingGroup>& endings = report.outcome.endings;
+  const std::size_t most = page.style().detailed ? SIZE_MAX : 4;
+  const bool plain = endings.size() == 1 &&
+                     (endings[0].description == "finished" || endings[0].description == "running");
+  std::vector<Cells> rows;
+  for (std::size_t index = 0; !plain && index < std::min(endings.size(), most); ++index) {
+    const EndingGroup& group = endings[index];
+    rows.push_back({std::to_string(group.ranks.size()), name_ranks(group.ranks), group.description,
+                    group.first_rank < 0
+                        ? ""
+                        : fmt::format("rank {} at {:.3f} s", group.first_rank, group.first_at)});
+  }
+  page.table(
+      {{"Count"}, {"ranks", Column::text}, {"ending", Column::text}, {"first", Column::text}},
+      rows);
+  if (!plain) page.omitted(endings.size() - rows.size(), "ending");
+  page.gap();
+  write_places(report.outcome.places, most, page);
+}
+
+void write_caveats_section(const Report& report, Page& page) {
+  for (const Caveat& caveat : report.caveats) page.paragraph(caveat.text, Tone::faint, "- ");
+  if (!page.style().detailed)
+    page.paragraph("--all shows every region, call and rank; --help tells how to choose.",
+                   Tone::faint, "- ");
+}
+
+}  // namespace mpitally::analysis
