@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 #include <set>
 
@@ -41,6 +42,13 @@ std::string signal_name(int number) {
     if (known == number) return name;
   }
   return fmt::format("signal {}", number);
+}
+
+std::string finding_title(std::string kind) {
+  if (kind == "slow_io") return "Slow I/O";
+  if (kind == "low_ipc") return "Low IPC";
+  std::replace(kind.begin(), kind.end(), '_', ' ');
+  return capitalised(std::move(kind));
 }
 
 std::string_view path_of(const Profile& profile, std::int32_t region_id) {

@@ -14,7 +14,8 @@ using Ranks = std::vector<std::int32_t>;  // ascending
 
 std::string_view state_name(RankState state);
 std::string_view ending_name(Ending ending);
-std::string signal_name(int number);  // "SIGSEGV"
+std::string signal_name(int number);          // "SIGSEGV"
+std::string finding_title(std::string kind);  // "Late arrival"
 
 // These two give the stored text, or nothing for an id of -1.
 std::string_view path_of(const Profile& profile, std::int32_t region_id);

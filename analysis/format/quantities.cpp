@@ -57,7 +57,7 @@ std::string format_ratio(double ratio) {
 std::string counted(std::int64_t count, std::string_view noun) {
   std::string digits = std::to_string(count);
   for (std::size_t end = digits.size(); count > 9999 && end > 3; end -= 3)
-    digits.insert(end - 3, ",");
+    digits.insert(end - 3, 1, ',');
   return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
 }
 

@@ -53,10 +53,7 @@ void write_finding(const Report& report, std::size_t index, Page& page) {
   const Finding& finding = report.findings[index];
   const double whole =
       std::max(report.efficiency ? report.efficiency->seconds : 0, finding.seconds);
-  std::string title = capitalised(finding.kind);
-  std::replace(title.begin(), title.end(), '_', ' ');
-  if (title.ends_with(" io") || title.ends_with(" ipc"))
-    title = title.ends_with("io") ? "Slow I/O" : "Low IPC";
+  std::string title = finding_title(finding.kind);
   if (finding.seconds > 0) {
     title += fmt::format(": {} ({} of the run)", format_seconds(finding.seconds),
                          format_percent(finding.seconds / whole));
