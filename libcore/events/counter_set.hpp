@@ -6,12 +6,15 @@
 #include <span>
 #include <vector>
 
+#include "libcore/events/counter_group.hpp"
+#include "libcore/events/descriptor_share.hpp"
 #include "libcore/events/event_plan.hpp"
 #include "libcore/system/file_descriptor.hpp"
 
 namespace mpitally::events {
 
 // The running counters of a plan, for one thread or for a thread and those that it starts.
+// Destroying it closes the descriptors and stops nothing, so a forked child may do it.
 class CounterSet {
  public:
   // Counts the calling thread, which alone may read the set. Null, with errno set, on failure.
@@ -21,13 +24,26 @@ class CounterSet {
   // Reads, in another process, the set whose `descriptors` these are. Null if they do not fit.
   static std::unique_ptr<CounterSet> adopt(const EventPlan& plan,
                                            std::vector<FileDescriptor> descriptors);
+  // A stopped set, for callers that start and stop it themselves.
+  static Result<std::unique_ptr<CounterSet>> open(const EventPlan& plan,
+                                                  const GroupOptions& options);
 
-  // Closes the descriptors and touches nothing else of the counters, so a forked child may do it.
-  ~CounterSet();
+  bool start() noexcept;
+  bool stop() noexcept;
 
   // Fills in one reading for each of the plan's counters. False if they cannot be read.
   bool read(std::span<CounterReading> readings) noexcept;
+  // The same by system calls alone, which any thread may make.
+  bool read_from_kernel(std::span<CounterReading> readings) const noexcept;
   std::vector<int> descriptors() const;
+
+ private:
+  static std::unique_ptr<CounterSet> start_for_profiler(const EventPlan& plan,
+                                                        const GroupOptions& options);
+
+  std::vector<std::unique_ptr<CounterGroup>> groups_;
+  std::size_t size_ = 0;
+  DescriptorShare share_;
 };
 
 }  // namespace mpitally::events

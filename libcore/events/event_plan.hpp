@@ -8,25 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "libcore/events/counter.hpp"
+#include "libcore/events/formula.hpp"
+
 namespace mpitally::events {
-
-inline constexpr std::size_t max_counters = 64;
-
-// A counter's value, or the difference of two values.
-struct CounterReading {
-  std::uint64_t value = 0;
-  std::uint64_t enabled_ns = 0;
-  std::uint64_t running_ns = 0;
-};
-
-// One perf event.
-struct Counter {
-  std::string name;
-  std::uint32_t type = 0;
-  std::uint64_t config = 0;
-
-  static void fields(auto& self, auto& visit) { visit(self.name, self.type, self.config); }
-};
 
 // One name of the user's list, or one member of a named group.
 struct PlannedEvent {
@@ -40,18 +25,22 @@ struct PlannedEvent {
   // If not measured, why not, with the nearest name. Otherwise any caveat.
   std::string reason;
   bool instant = false;  // a region keeps its value at the end, not the difference
+  Formula formula;       // over the plan's counters
+  // False where time off the PMU is time on another type of core, of which nothing is known.
+  bool scaled = true;
 
   static void fields(auto& self, auto& visit) {
     visit(self.name, self.meaning, self.unit, self.definition, self.measured, self.reason,
-          self.instant);
+          self.instant, self.formula, self.scaled);
   }
 };
 
 struct EventPlan {
   std::vector<PlannedEvent> events;
-  std::vector<Counter> counters;  // at most max_counters
+  std::vector<Counter> counters;      // at most max_counters
+  std::vector<std::string> warnings;  // one for each bad line of the file of user events
 
-  static void fields(auto& self, auto& visit) { visit(self.events, self.counters); }
+  static void fields(auto& self, auto& visit) { visit(self.events, self.counters, self.warnings); }
 };
 
 // Plans a list as MPITALLY_EVENTS holds it; without one, the default events. Every event is tried
@@ -67,5 +56,14 @@ struct EventValue {
 // Nothing if it was not counted. Safe with a plan that was decoded from any bytes.
 std::optional<EventValue> evaluate(const PlannedEvent& event,
                                    std::span<const CounterReading> readings, double seconds);
+
+// The same to the last digit of a 64-bit count.
+struct ExactValue {
+  long double value = 0;
+  double coverage = 1;
+};
+std::optional<ExactValue> evaluate_exactly(const PlannedEvent& event,
+                                           std::span<const CounterReading> readings,
+                                           double seconds);
 
 }  // namespace mpitally::events

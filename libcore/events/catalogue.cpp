@@ -1,0 +1,163 @@
+#include "libcore/events/catalogue.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "libcore/events/event_list.hpp"
+#include "libcore/events/kernel_events.hpp"
+#include "libcore/events/machine.hpp"
+#include "libcore/events/presets.hpp"
+#include "libcore/events/words.hpp"
+#include "libcore/system/small_file.hpp"
+#include "libcore/system/spelling.hpp"
+
+namespace mpitally::events {
+namespace {
+
+constexpr std::size_t max_name_length = 1000;
+
+bool is_pmu_of_this_cpu(std::string_view name) {
+  const auto matches = [&](std::string_view pmu) { return same_name(pmu, name); };
+  const std::vector<std::string> kernel_pmus = core_pmus();
+  if (matches("perf") || std::any_of(kernel_pmus.begin(), kernel_pmus.end(), matches)) return true;
+  const auto tables = native_tables();
+  if (!tables) return false;
+  const std::vector<NativePmu> pmus = (*tables)->pmus();
+  return std::any_of(pmus.begin(), pmus.end(), [&](const auto& pmu) { return matches(pmu.name); });
+}
+
+Result<EventDefinition> find_native_event(std::string_view name) {
+  if (auto found = find_kernel_event(name)) return std::move(*found);
+  const auto tables = native_tables();
+  auto native = tables ? (*tables)->encode(upper_case(name)) : tables.refusal();
+  if (native && !happens_in_kernel(native->inputs.front())) return native;
+  if (auto found = search_kernel_events(name)) return std::move(*found);
+  if (native) {
+    native->inputs.front().levels |= kernel_level;
+    native->levels_are_fixed = true;
+  }
+  return native;
+}
+
+std::string_view without_pmu(std::string_view name) {
+  const std::size_t mark = name.find("::");
+  return mark == std::string_view::npos ? name : name.substr(mark + 2);
+}
+
+}  // namespace
+
+Catalogue Catalogue::from_environment() {
+  const char* const path = std::getenv("PAPI_USER_EVENTS_FILE");
+  if (path == nullptr || *path == '\0') return {"", ""};
+  const auto text = read_small_file(path);
+  const int error = errno;
+  Catalogue catalogue(path, text.value_or(""));
+  if (!text) catalogue.file_.faults.push_back({0, "", std::generic_category().message(error)});
+  return catalogue;
+}
+
+Catalogue::Catalogue(std::string path, std::string_view text)
+    : path_(std::move(path)), file_(parse_user_events(text, is_pmu_of_this_cpu)) {}
+
+const UserEvent* Catalogue::user_event(std::string_view name) const {
+  for (const UserEvent& event : file_.events) {
+    if (same_name(event.name, name)) return &event;
+  }
+  return nullptr;
+}
+
+Result<EventDefinition> Catalogue::find(std::string_view name) const {
+  Resolved resolved;
+  return find(name, resolved);
+}
+
+Result<EventDefinition> Catalogue::find(std::string_view name, Resolved& resolved) const {
+  if (name.size() > max_name_length || name.find('\0') != std::string_view::npos) {
+    return Refusal{Cause::malformed, "its name is too long, or is not text"};
+  }
+  if (const UserEvent* const event = user_event(name)) {
+    // Remembered, or events that each use the one before twice would take exponential time.
+    if (!resolved.contains(event)) resolved.emplace(event, define(*event, resolved));
+    return resolved.at(event);
+  }
+  for (const UserEventFault& fault : file_.faults) {
+    if (same_name(fault.name, name)) return Refusal{Cause::malformed, describe(fault)};
+  }
+  if (const auto preset = find_preset(name)) return define_preset(presets()[*preset]);
+  return find_native_event(name);
+}
+
+Result<EventDefinition> Catalogue::define(const UserEvent& event, Resolved& resolved) const {
+  std::vector<EventDefinition> bases;
+  for (const std::string& name : event.bases) {
+    auto base = find(name, resolved);
+    if (!base) {
+      Refusal refusal = base.refusal();
+      if (refusal.cause != Cause::unknown_name) return refusal;
+      return Refusal{Cause::malformed,
+                     describe({event.line, "", in_quotes(name) + ": " + explain(name, refusal)})};
+    }
+    bases.push_back(std::move(*base));
+  }
+  auto definition = combine(event.formula, bases);
+  if (definition) {
+    definition->kind = EventDefinition::Kind::user;
+    definition->name = event.name;
+    definition->meaning = find_preset(event.name) ? upper_case(event.name) : event.name;
+    definition->description =
+        event.long_description.empty() ? event.short_description : event.long_description;
+  }
+  return definition;
+}
+
+std::string Catalogue::describe(const UserEventFault& fault) const {
+  return path_ + (fault.line > 0 ? ':' + std::to_string(fault.line) : "") + ": " + fault.cause;
+}
+
+std::vector<std::string> Catalogue::faults() const {
+  std::vector<std::string> lines;
+  lines.reserve(file_.faults.size());
+  for (const UserEventFault& fault : file_.faults) lines.push_back(describe(fault));
+  return lines;
+}
+
+std::string Catalogue::nearest_name(std::string_view name) const {
+  std::string nearest;
+  std::size_t least = SIZE_MAX;
+  const auto consider = [&](std::string_view proper, std::string_view compared) {
+    const std::size_t distance = spelling_distance(without_pmu(name), compared);
+    if (distance < least) nearest = proper;
+    least = std::min(least, distance);
+  };
+  for (const UserEvent& event : file_.events) consider(event.name, event.name);
+  for (const Preset& preset : presets()) {
+    consider(preset.name, preset.name);
+    consider(preset.name, preset.name.substr(std::string_view("PAPI_").size()));
+  }
+  for (const NamedGroup& group : named_groups()) consider(group.name, group.name);
+  for (const NativeName& native : native_event_names()) {
+    consider(native.name, without_pmu(native.name));
+  }
+  return nearest;
+}
+
+std::string Catalogue::explain(std::string_view name, const Refusal& refusal) const {
+  if (refusal.cause != Cause::unknown_name) return refusal.reason;
+  return refusal.reason + "; the nearest name is " + nearest_name(name);
+}
+
+std::vector<NativeName> native_event_names() {
+  std::vector<NativeName> names;
+  for (std::string& name : kernel_event_names()) {
+    const auto found = find_kernel_event(name);
+    names.push_back({std::move(name), found && *found ? (*found)->description : ""});
+  }
+  if (const auto tables = native_tables()) {
+    for (NativeName& name : (*tables)->names()) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+}  // namespace mpitally::events

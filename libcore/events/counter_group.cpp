@@ -1,0 +1,208 @@
+#include "libcore/events/counter_group.hpp"
+
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "libcore/events/open_failure.hpp"
+#include "libcore/events/user_read.hpp"
+
+namespace mpitally::events {
+namespace {
+
+perf_event_attr attributes_of(const Counter& counter, const GroupOptions& options) {
+  perf_event_attr attributes{};
+  attributes.size = sizeof attributes;
+  attributes.type = counter.type;
+  attributes.config = counter.config;
+  attributes.config1 = counter.config1;
+  attributes.config2 = counter.config2;
+  attributes.bp_type = counter.breakpoint_access;
+  attributes.exclude_user = (counter.levels & user_level) == 0;
+  attributes.exclude_kernel = (counter.levels & kernel_level) == 0;
+  attributes.exclude_hv = (counter.levels & hypervisor_level) == 0;
+  attributes.inherit = options.heirs != GroupOptions::Heirs::none;
+#ifdef PERF_ATTR_SIZE_VER7  // the headers of Linux 5.13, which brought inherit_thread
+  attributes.inherit_thread = options.heirs == GroupOptions::Heirs::threads;
+#endif
+  attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+#if defined(__aarch64__)
+  constexpr std::uint64_t allow_user_reads = 2;
+  if (options.read_by_its_thread && uses_core_pmu(counter)) attributes.config1 |= allow_user_reads;
+#endif
+  return attributes;
+}
+
+FileDescriptor open_perf_event(perf_event_attr attributes, pid_t thread, int leader) {
+  const auto open = [&] {
+    return static_cast<int>(
+        ::syscall(SYS_perf_event_open, &attributes, thread, -1, leader, PERF_FLAG_FD_CLOEXEC));
+  };
+  int descriptor = open();
+#ifdef PERF_ATTR_SIZE_VER7
+  if (descriptor < 0 && errno == EINVAL && attributes.inherit_thread != 0) {
+    attributes.inherit_thread = 0;
+    descriptor = open();
+  }
+#endif
+  return FileDescriptor(descriptor);
+}
+
+std::size_t page_size() {
+  return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+}
+
+std::uint32_t lock_of(const volatile perf_event_mmap_page* page) {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  const std::uint32_t lock = page->lock;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  return lock;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<CounterGroup>> CounterGroup::open(std::span<const Counter> counters,
+                                                         const GroupOptions& options) {
+  std::vector<FileDescriptor> descriptors;
+  for (const Counter& counter : counters) {
+    perf_event_attr attributes = attributes_of(counter, options);
+    const bool leads = descriptors.empty();
+    if (leads) {
+      attributes.disabled = 1;
+      attributes.pinned = options.pinned;
+      attributes.enable_on_exec = options.starts_at_exec;
+      // A group read allocates in the kernel, so a lone counter does without.
+      if (counters.size() > 1) attributes.read_format |= PERF_FORMAT_GROUP;
+    }
+    if (!options.periods.empty()) attributes.sample_period = options.periods[descriptors.size()];
+    FileDescriptor descriptor =
+        open_perf_event(attributes, options.thread, leads ? -1 : descriptors.front().get());
+    if (!descriptor) {
+      const int error = errno;
+      const bool opens_alone = !leads && open_perf_event(attributes, options.thread, -1);
+      return explain_open_failure(counter, opens_alone && error == EINVAL ? ENOSPC : error,
+                                  options.thread);
+    }
+    descriptors.push_back(std::move(descriptor));
+  }
+  auto group = std::make_unique<CounterGroup>(std::move(descriptors));
+  if (options.read_by_its_thread) group->map_pages(counters);
+  return group;
+}
+
+CounterGroup::CounterGroup(std::vector<FileDescriptor> descriptors)
+    : descriptors_(std::move(descriptors)) {}
+
+CounterGroup::~CounterGroup() {
+  // A forked child does not inherit the pages, and may have mapped something else in their place.
+  if (!pages_.empty() && mapped_by_ == ::getpid()) unmap_pages();
+}
+
+void CounterGroup::map_pages(std::span<const Counter> counters) {
+  is_clock_ = counters.size() == 1 && is_clock(counters.front());
+  if (!is_clock_ && !(has_counter_instruction && uses_core_pmu(counters.front()))) return;
+  mapped_by_ = ::getpid();
+  pages_.reserve(size());
+  for (const FileDescriptor& descriptor : descriptors_) {
+    void* const page = ::mmap(nullptr, page_size(), PROT_READ, MAP_SHARED, descriptor.get(), 0);
+    if (page != MAP_FAILED) pages_.push_back(static_cast<perf_event_mmap_page*>(page));
+    if (page == MAP_FAILED || (!is_clock_ && pages_.back()->cap_user_rdpmc == 0)) {
+      unmap_pages();
+      return;
+    }
+  }
+  clock_.emplace();
+}
+
+void CounterGroup::unmap_pages() noexcept {
+  for (perf_event_mmap_page* page : pages_) ::munmap(page, page_size());
+  pages_.clear();
+}
+
+bool CounterGroup::start() noexcept {
+  anchored_ = false;
+  running_ = true;
+  return ::ioctl(descriptors_.front().get(), PERF_EVENT_IOC_ENABLE, 0) == 0;
+}
+
+bool CounterGroup::stop() noexcept {
+  const bool stopped = ::ioctl(descriptors_.front().get(), PERF_EVENT_IOC_DISABLE, 0) == 0;
+  anchored_ = running_ = false;
+  return stopped;
+}
+
+bool CounterGroup::read_from_kernel(CounterReading* readings) const noexcept {
+  // Alone: value, enabled, running. In a group: the count, enabled, running, then the values.
+  std::array<std::uint64_t, 3 + max_counters> words;
+  const std::size_t first_value = size() == 1 ? 0 : 3;
+  const std::size_t bytes = (size() == 1 ? 3 : 3 + size()) * sizeof words[0];
+  if (bytes > sizeof words) return false;
+  // Not read(3), which is a cancellation point and would unwind through noexcept.
+  const long got = ::syscall(SYS_read, descriptors_.front().get(), words.data(), bytes);
+  if (got != static_cast<long>(bytes)) {
+    if (got >= 0) errno = got == 0 ? ENOSPC : EIO;
+    return false;
+  }
+  for (std::size_t index = 0; index < size(); ++index) {
+    readings[index] = {words[first_value + index], words[1], words[2]};
+  }
+  return true;
+}
+
+bool CounterGroup::read(CounterReading* readings) noexcept {
+  if (!clock_) return read_from_kernel(readings);
+  if (!(anchored_ && extrapolate(readings)) && !take_anchor(readings)) return false;
+
+  // Extrapolation may have run a little ahead of the kernel. Time must not go back, and time off
+  // the PMU must stay exactly what the kernel says.
+  CounterReading& leader = readings[0];
+  const std::uint64_t waited = leader.enabled_ns - leader.running_ns;
+  latest_.running_ns = std::max(latest_.running_ns, leader.running_ns);
+  if (is_clock_) leader.value = latest_.value = std::max(latest_.value, leader.value);
+  for (std::size_t index = 0; index < size(); ++index) {
+    readings[index].running_ns = latest_.running_ns;
+    readings[index].enabled_ns = latest_.running_ns + waited;
+  }
+  return true;
+}
+
+bool CounterGroup::extrapolate(CounterReading* readings) noexcept {
+  const auto change = static_cast<std::int64_t>(clock_->nanoseconds() - anchor_time_);
+  const auto passed = static_cast<std::uint64_t>(std::max<std::int64_t>(change, 0));
+  readings[0] = {anchor_.value + passed, anchor_.enabled_ns + passed, anchor_.running_ns + passed};
+  for (std::size_t index = 0; !is_clock_ && index < pages_.size(); ++index) {
+    const auto value = read_in_user_space(*pages_[index], read_pmu_register);
+    if (!value) return false;
+    readings[index].value = *value;
+  }
+  return lock_of(pages_.front()) == anchor_lock_;
+}
+
+bool CounterGroup::take_anchor(CounterReading* readings) noexcept {
+  anchored_ = false;
+  anchor_lock_ = lock_of(pages_.front());
+  if (!read_from_kernel(readings)) return false;
+  anchor_time_ = clock_->nanoseconds();
+  anchor_ = readings[0];
+  anchored_ = running_;
+  return true;
+}
+
+std::optional<Refusal> try_group(std::span<const Counter> counters, bool run) {
+  // The kernel accepts groups that it can never schedule, as when its watchdog holds a counter.
+  // Pinning gets its answer at once, whatever else this thread is counting.
+  auto group = CounterGroup::open(counters, {.pinned = true});
+  if (!group) return group.refusal();
+  if (!run || !uses_core_pmu(counters.front())) return std::nullopt;
+  std::array<CounterReading, max_counters> readings;
+  if ((*group)->start() && (*group)->read_from_kernel(readings.data())) return std::nullopt;
+  return explain_open_failure(counters.back(), errno, 0);
+}
+
+}  // namespace mpitally::events

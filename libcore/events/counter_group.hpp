@@ -1,0 +1,82 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "libcore/events/counter.hpp"
+#include "libcore/events/quick_clock.hpp"
+#include "libcore/events/refusal.hpp"
+#include "libcore/system/file_descriptor.hpp"
+
+struct perf_event_mmap_page;
+
+namespace mpitally::events {
+
+struct GroupOptions {
+  enum class Heirs : std::uint8_t { none, threads, threads_and_processes };
+
+  pid_t thread = 0;  // 0 for the caller
+  Heirs heirs = Heirs::none;
+  // Takes the PMU before all groups that are not pinned, and becomes unreadable if it cannot.
+  bool pinned = false;
+  bool starts_at_exec = false;
+  // Only the counted thread will read it, so it may be read without system calls.
+  bool read_by_its_thread = false;
+  // For each counter, or empty: how many events make it overflow, or 0.
+  std::span<const std::uint64_t> periods;
+};
+
+// Counters that the kernel schedules and reads together. It is opened stopped.
+class CounterGroup {
+ public:
+  static Result<std::unique_ptr<CounterGroup>> open(std::span<const Counter> counters,
+                                                    const GroupOptions& options);
+  // The first descriptor is the leader's.
+  explicit CounterGroup(std::vector<FileDescriptor> descriptors);
+  CounterGroup(const CounterGroup&) = delete;
+  CounterGroup& operator=(const CounterGroup&) = delete;
+  ~CounterGroup();
+
+  bool start() noexcept;
+  bool stop() noexcept;
+
+  std::size_t size() const { return descriptors_.size(); }
+  std::span<FileDescriptor> descriptors() { return descriptors_; }
+
+  // These fill in size() readings. On failure errno is set: to ENOSPC for a pinned group that
+  // found no room. `read` avoids the system call where it can.
+  bool read(CounterReading* readings) noexcept;
+  bool read_from_kernel(CounterReading* readings) const noexcept;
+  bool reads_in_user_space() const { return clock_.has_value(); }
+
+ private:
+  void map_pages(std::span<const Counter> counters);
+  void unmap_pages() noexcept;
+  bool extrapolate(CounterReading* readings) noexcept;
+  bool take_anchor(CounterReading* readings) noexcept;
+
+  std::vector<FileDescriptor> descriptors_;
+
+  // What reads without a system call need: the pages of all counters, or of none.
+  std::vector<perf_event_mmap_page*> pages_;
+  pid_t mapped_by_ = 0;
+  std::optional<QuickClock> clock_;
+  bool is_clock_ = false;
+  bool running_ = false;
+  // The kernel's latest reading of the leader. While the leader's page keeps this lock, the thread
+  // has run and the group has counted without a break since then.
+  bool anchored_ = false;
+  std::uint32_t anchor_lock_ = 0;
+  std::uint64_t anchor_time_ = 0;
+  CounterReading anchor_;
+  CounterReading latest_;  // of the leader, as last handed out
+};
+
+// Nothing if the counters can be opened together and, with `run`, are then given the PMU.
+std::optional<Refusal> try_group(std::span<const Counter> counters, bool run = true);
+
+}  // namespace mpitally::events

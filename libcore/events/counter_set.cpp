@@ -1,0 +1,127 @@
+#include "libcore/events/counter_set.hpp"
+
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace mpitally::events {
+namespace {
+
+std::vector<std::span<const Counter>> groups_of(const EventPlan& plan) {
+  std::vector<std::span<const Counter>> groups;
+  for (std::span<const Counter> rest = plan.counters; !rest.empty();) {
+    std::size_t size = 1;
+    while (size < rest.size() && rest[size].group == rest.front().group) ++size;
+    groups.push_back(rest.first(size));
+    rest = rest.subspan(size);
+  }
+  return groups;
+}
+
+// Reading a descriptor of any other kind might block.
+bool is_perf_event(const FileDescriptor& descriptor) {
+  std::uint64_t id = 0;
+  return ::ioctl(descriptor.get(), PERF_EVENT_IOC_ID, &id) == 0;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<CounterSet>> CounterSet::open(const EventPlan& plan,
+                                                     const GroupOptions& options) {
+  auto set = std::make_unique<CounterSet>();
+  for (const std::span<const Counter> counters : groups_of(plan)) {
+    GroupOptions own = options;
+    if (!options.periods.empty()) own.periods = options.periods.subspan(set->size_);
+    auto group = CounterGroup::open(counters, own);
+    if (!group) return group.refusal();
+    set->groups_.push_back(std::move(*group));
+    set->size_ += counters.size();
+  }
+  return set;
+}
+
+std::unique_ptr<CounterSet> CounterSet::start_for_profiler(const EventPlan& plan,
+                                                           const GroupOptions& options) {
+  auto opened = open(plan, options);
+  int error = opened.refusal().error_number;
+  if (opened) {
+    CounterSet& set = **opened;
+    for (const auto& group : set.groups_) {
+      for (FileDescriptor& descriptor : group->descriptors()) {
+        if (!set.share_.admit(descriptor)) error = EMFILE;
+      }
+    }
+    if (error == 0 && !set.start()) error = errno;
+    if (error == 0) return std::move(*opened);
+    opened->reset();
+  }
+  errno = error;
+  return nullptr;
+}
+
+std::unique_ptr<CounterSet> CounterSet::for_this_thread(const EventPlan& plan) {
+  return start_for_profiler(plan, {.read_by_its_thread = true});
+}
+
+std::unique_ptr<CounterSet> CounterSet::for_thread_family(const EventPlan& plan, pid_t tid) {
+  return start_for_profiler(plan, {.thread = tid, .heirs = GroupOptions::Heirs::threads});
+}
+
+std::unique_ptr<CounterSet> CounterSet::adopt(const EventPlan& plan,
+                                              std::vector<FileDescriptor> descriptors) {
+  if (descriptors.size() != plan.counters.size() || descriptors.size() > max_counters ||
+      !std::all_of(descriptors.begin(), descriptors.end(), is_perf_event)) {
+    return nullptr;
+  }
+  auto set = std::make_unique<CounterSet>();
+  for (const std::span<const Counter> counters : groups_of(plan)) {
+    std::vector<FileDescriptor> members(counters.size());
+    for (FileDescriptor& member : members) member = std::move(descriptors[set->size_++]);
+    set->groups_.push_back(std::make_unique<CounterGroup>(std::move(members)));
+  }
+  return set;
+}
+
+bool CounterSet::start() noexcept {
+  // A plan has its hardware groups last, so that they count little of the starting and stopping.
+  return std::all_of(groups_.begin(), groups_.end(), [](auto& group) { return group->start(); });
+}
+
+bool CounterSet::stop() noexcept {
+  bool stopped = true;
+  for (auto group = groups_.rbegin(); group != groups_.rend(); ++group) stopped &= (*group)->stop();
+  return stopped;
+}
+
+bool CounterSet::read(std::span<CounterReading> readings) noexcept {
+  if (readings.size() < size_) return false;
+  CounterReading* next = readings.data();
+  for (const auto& group : groups_) {
+    if (!group->read(next)) return false;
+    next += group->size();
+  }
+  return true;
+}
+
+bool CounterSet::read_from_kernel(std::span<CounterReading> readings) const noexcept {
+  if (readings.size() < size_) return false;
+  CounterReading* next = readings.data();
+  for (const auto& group : groups_) {
+    if (!group->read_from_kernel(next)) return false;
+    next += group->size();
+  }
+  return true;
+}
+
+std::vector<int> CounterSet::descriptors() const {
+  std::vector<int> numbers;
+  for (const auto& group : groups_) {
+    for (const FileDescriptor& descriptor : group->descriptors())
+      numbers.push_back(descriptor.get());
+  }
+  return numbers;
+}
+
+}  // namespace mpitally::events

@@ -1,0 +1,115 @@
+#include "libcore/events/event_plan.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "libcore/events/catalogue.hpp"
+#include "libcore/events/event_list.hpp"
+#include "libcore/events/schedule.hpp"
+#include "libcore/events/words.hpp"
+
+namespace mpitally::events {
+namespace {
+
+class Planner {
+ public:
+  explicit Planner(bool multiplex)
+      : catalogue_(Catalogue::from_environment()), schedule_({.multiplex = multiplex}) {}
+
+  bool add(const ListedEvent& listed) {
+    PlannedEvent& event = events_.emplace_back();
+    event.name = event.meaning = listed.name;
+    event.unit = "count";
+    event.instant = listed.instant;
+    if (events_.size() > max_listed_events) {
+      event.reason = "a list holds at most " + std::to_string(max_listed_events) +
+                     " events, so this one and any after it are left out";
+      return false;
+    }
+    const auto definition = catalogue_.find(listed.name);
+    if (!definition) {
+      event.reason = catalogue_.explain(listed.name, definition.refusal());
+      return false;
+    }
+    event.meaning = definition->meaning;
+    event.unit = definition->unit();
+    event.definition = definition->formula_text();
+    const auto refusal = schedule_.add(*definition);
+    if (refusal) event.reason = refusal->reason;
+    event.measured = !refusal;
+    return event.measured;
+  }
+
+  EventPlan finish() {
+    EventPlan plan = schedule_.plan();
+    auto scheduled = plan.events.begin();
+    for (PlannedEvent& event : events_) {
+      if (!event.measured) continue;
+      scheduled->name = event.name;
+      scheduled->instant = event.instant;
+      event = std::move(*scheduled++);
+    }
+    plan.events = std::move(events_);
+    plan.warnings = catalogue_.faults();
+    return plan;
+  }
+
+ private:
+  Catalogue catalogue_;
+  Schedule schedule_;
+  std::vector<PlannedEvent> events_;
+};
+
+// PAPI multiplexes only when asked to. We do unless asked not to.
+bool may_multiplex() {
+  const char* const setting = std::getenv("PAPI_MULTIPLEX");
+  return setting == nullptr || trim(setting) != "0";
+}
+
+}  // namespace
+
+EventPlan plan_events(const std::optional<std::string>& list) {
+  Planner planner(may_multiplex());
+  if (list && !trim(*list).empty()) {
+    for (const ListedEvent& event : parse_event_list(*list)) planner.add(event);
+  } else {
+    const bool instructions = planner.add({"instructions"});
+    const bool cycles = planner.add({"cycles"});
+    if (!instructions && !cycles) planner.add({"task-clock"});
+  }
+  return planner.finish();
+}
+
+std::optional<ExactValue> evaluate_exactly(const PlannedEvent& event,
+                                           std::span<const CounterReading> readings,
+                                           double seconds) {
+  if (!event.measured) return std::nullopt;
+  readings = readings.first(std::min(readings.size(), max_counters));
+  std::array<long double, max_counters> values;
+  double coverage = 1;
+  for (const Step& step : event.formula) {
+    if (step.kind != Step::Kind::input) continue;
+    if (step.input >= readings.size()) return std::nullopt;
+    const CounterReading& reading = readings[step.input];
+    values[step.input] = static_cast<long double>(reading.value);
+    if (reading.running_ns >= reading.enabled_ns) continue;
+    if (reading.running_ns == 0) return std::nullopt;
+    const double share =
+        static_cast<double>(reading.running_ns) / static_cast<double>(reading.enabled_ns);
+    if (event.scaled) values[step.input] /= share;
+    coverage = std::min(coverage, share);
+  }
+  const auto value = compute(event.formula, std::span(values).first(readings.size()), seconds);
+  if (!value) return std::nullopt;
+  return ExactValue{*value, coverage};
+}
+
+std::optional<EventValue> evaluate(const PlannedEvent& event,
+                                   std::span<const CounterReading> readings, double seconds) {
+  const auto exact = evaluate_exactly(event, readings, seconds);
+  if (!exact) return std::nullopt;
+  return EventValue{static_cast<double>(exact->value), exact->coverage};
+}
+
+}  // namespace mpitally::events

@@ -1,0 +1,96 @@
+#include "libcore/events/machine.hpp"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <memory>
+
+#include "libcore/events/words.hpp"
+#include "libcore/system/small_file.hpp"
+
+namespace mpitally::events {
+namespace {
+
+std::optional<long> leading_number(std::string_view text) {
+  long value = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc{}) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+double find_cpu_hertz() {
+  if (const auto top = number_in_file("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq")) {
+    return static_cast<double>(*top) * 1e3;
+  }
+  return static_cast<double>(leading_number(cpu_information("cpu MHz")).value_or(0)) * 1e6;
+}
+
+struct FolderCloser {
+  void operator()(DIR* folder) const { ::closedir(folder); }
+};
+
+}  // namespace
+
+std::vector<std::string> folder_entries(const std::string& folder) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, FolderCloser> stream(::opendir(folder.c_str()));
+  if (!stream) return names;
+  while (const dirent* entry = ::readdir(stream.get())) {
+    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::optional<long> number_in_file(const std::string& path) {
+  return leading_number(read_small_file(path).value_or(""));
+}
+
+std::vector<std::string> core_pmus() {
+  std::vector<std::string> names = folder_entries(pmu_folder);
+  std::erase_if(names, [](const std::string& name) {
+    const std::string cpus = std::string(pmu_folder) + '/' + name + "/cpus";
+    return name != "cpu" && name != "cpum_cf" && ::access(cpus.c_str(), F_OK) != 0;
+  });
+  return names;
+}
+
+std::optional<long> perf_event_paranoid() {
+  return number_in_file("/proc/sys/kernel/perf_event_paranoid");
+}
+
+std::string cpu_information(std::string_view key) {
+  const std::string text = read_small_file("/proc/cpuinfo").value_or("");
+  for (const std::string_view line : split(text, '\n')) {
+    const std::size_t colon = line.find(':');
+    if (colon != std::string_view::npos && trim(line.substr(0, colon)) == key) {
+      return std::string(trim(line.substr(colon + 1)));
+    }
+  }
+  return "";
+}
+
+std::string cpu_vendor() {
+  std::string vendor = cpu_information("vendor_id");
+  if (!vendor.empty()) return vendor;
+  const std::string implementer = cpu_information("CPU implementer");
+  if (implementer.empty()) return "unknown";
+  return implementer == "0x41" ? "Arm" : "Arm implementer " + implementer;
+}
+
+std::string cpu_model() {
+  std::string model = cpu_information("model name");
+  if (!model.empty()) return model;
+  const std::string part = cpu_information("CPU part");
+  return part.empty() ? "unknown" : "part " + part;
+}
+
+double cpu_hertz() {
+  static const double hertz = find_cpu_hertz();
+  return hertz;
+}
+
+}  // namespace mpitally::events

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include "libcore/clock/clock.hpp"
+
+namespace mpitally::events {
+
+// CLOCK_MONOTONIC for the price of a cycle-counter read, for one thread. It goes back to the real
+// clock before its error can grow much past that of one reading, so it may step back by as little.
+class QuickClock {
+ public:
+  QuickClock();
+
+  std::uint64_t nanoseconds() noexcept {
+    const std::uint64_t ticks = count(read_cycle_counter()) - count(latest_.ticks);
+    if (ticks >= trusted_ticks_) [[unlikely]] {
+      return consult_system();
+    }
+    return latest_.nanoseconds + (ticks * rate_ >> rate_shift);
+  }
+
+ private:
+  static constexpr unsigned rate_shift = 32;
+
+  std::uint64_t consult_system() noexcept;
+
+  ClockAnchor first_;
+  ClockAnchor latest_;
+  std::uint64_t trusted_ticks_ = 0;
+  std::uint64_t rate_ = 0;  // nanoseconds a tick, in fixed point
+  bool has_cycle_counter_;
+};
+
+}  // namespace mpitally::events
