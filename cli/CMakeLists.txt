@@ -7,3 +7,14 @@ target_link_libraries(mpitally_cli PRIVATE
   Boost::program_options
   fmt::fmt)
 install(TARGETS mpitally_cli RUNTIME DESTINATION bin)
+
+# The manual pages and the completion are made by asking the command, which must run here.
+if(NOT CMAKE_CROSSCOMPILING)
+  set(share "${CMAKE_CURRENT_BINARY_DIR}/share")
+  set(packaging "${PROJECT_SOURCE_DIR}/packaging")
+  add_custom_command(OUTPUT "${share}/man/man1/mpitally.1"
+    COMMAND Python3::Interpreter "${packaging}/manual.py" $<TARGET_FILE:mpitally_cli> "${share}"
+    DEPENDS mpitally_cli "${packaging}/manual.py" "${packaging}/completion.bash.in" VERBATIM)
+  add_custom_target(mpitally_manual ALL DEPENDS "${share}/man/man1/mpitally.1")
+  install(DIRECTORY "${share}" DESTINATION .)
+endif()

@@ -6,3 +6,35 @@ write_basic_package_version_file("${PROJECT_BINARY_DIR}/mpitally-config-version.
                                  COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/mpitally-config-version.cmake"
         DESTINATION lib/cmake/mpitally)
+install(DIRECTORY docs/ DESTINATION share/doc/mpitally)
+install(FILES LICENSE DESTINATION share/doc/mpitally RENAME copyright)
+
+# CPack has one configuration a build, which belongs to the project that fetched this one.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "the mpitally authors" CACHE STRING "The maintainer of the .deb")
+set(CPACK_PACKAGE_DESCRIPTION
+    "Tells where an MPI job's time and hardware events went, by rank, region,
+call site and function, even when the job crashed, hung or ran out of time.")
+set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# The wrappers use whichever MPI the program has loaded, and link none.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openmpi-bin | mpich")
+
+set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_PACKAGE_FILE_NAME mpitally-${PROJECT_VERSION})
+set(CPACK_VERBATIM_VARIABLES ON)
+string(REGEX REPLACE "[][+.*?^$()|]" "\\\\\\0" source_pattern "${PROJECT_SOURCE_DIR}")
+string(REGEX REPLACE "[][+.*?^$()|]" "\\\\\\0" binary_pattern "${PROJECT_BINARY_DIR}")
+set(CPACK_SOURCE_IGNORE_FILES
+    "^${source_pattern}/(build[^/]*|\\.git)(/|$)" "^${binary_pattern}(/|$)"
+    "/(__pycache__|node_modules|\\.[a-z]+_cache)(/|$)")
+include(CPack)

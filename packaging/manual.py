@@ -1,0 +1,136 @@
+"""Writes the manual pages and the bash completion from what the commands' --help prints."""
+
+import argparse
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+OPTION = re.compile(
+    r"  (?:(?P<short>-\w) \[ (?P<paired>--[\w-]+) \]|(?P<alone>--?[\w-]+))"
+    r"(?: (?P<value>[^\s]+))?(?:\s+(?P<text>.*))?"
+)
+CHOICES = re.compile(r": ((?:[\w-]+, )+[\w-]+)(?: \(default: [\w-]+\))?$")
+
+
+@dataclass
+class Option:
+    names: list[str]
+    value: str
+    text: str
+
+    def choices(self) -> list[str]:
+        listed = CHOICES.search(self.text)
+        return listed[1].split(", ") if listed and self.value == "NAME" else []
+
+
+@dataclass
+class Help:
+    name: str
+    summary: str
+    paragraphs: list[str]
+
+    def section(self, title: str) -> list[str]:
+        """The lines under a heading such as "Options:"."""
+        for paragraph in self.paragraphs:
+            heading, *lines = paragraph.splitlines()
+            if heading == title:
+                return lines
+        return []
+
+    def options(self) -> list[Option]:
+        found: list[Option] = []
+        for line in self.section("Options:"):
+            if match := OPTION.fullmatch(line.rstrip()):
+                names = [name for name in match.group("short", "paired", "alone") if name]
+                found.append(Option(names, match["value"] or "", match["text"] or ""))
+            elif found:
+                found[-1].text = f"{found[-1].text} {line.strip()}".strip()
+        return found
+
+    def commands(self) -> list[tuple[str, str]]:
+        entries = (line.strip().partition(" ") for line in self.section("Commands:"))
+        return [(name, summary.strip()) for name, _, summary in entries]
+
+
+def ask(program: Path, *words: str) -> str:
+    return subprocess.run([program, *words], check=True, capture_output=True, text=True).stdout
+
+
+def read_help(program: Path, words: list[str], summary: str) -> Help:
+    paragraphs = re.split(r"\n{2,}", ask(program, *words, "--help").strip("\n"))
+    return Help("-".join(["mpitally", *words]), summary, paragraphs)
+
+
+def roff(text: str) -> str:
+    """Text that roff prints as it is."""
+    for plain, escaped in (("\\", r"\e"), ("-", r"\-"), ("'", r"\(aq")):
+        text = text.replace(plain, escaped)
+    return re.sub(r"^\.", r"\\&.", text, flags=re.MULTILINE)
+
+
+def verbatim(lines: list[str]) -> list[str]:
+    return [".nf", *(roff(line) for line in lines), ".fi"]
+
+
+def manual_page(page: Help, version: str, related: list[str]) -> str:
+    usage, *rest = page.paragraphs
+    lines = [f'.TH {page.name.upper()} 1 "" "{version}" "mpitally manual"', ".nh", ".ad l"]
+    lines += [".SH NAME", rf"{roff(page.name)} \- {roff(page.summary)}", ".SH SYNOPSIS"]
+    lines += verbatim([line.strip() for line in usage.removeprefix("Usage:").splitlines()])
+    lines.append(".SH DESCRIPTION")
+    for paragraph in rest:
+        if not paragraph.startswith(("Options:", "Commands:", "Example:")):
+            lines += verbatim(paragraph.splitlines()) if "\n " in paragraph else [roff(paragraph)]
+            lines.append(".PP")
+    options = [(f"{', '.join(each.names)} {each.value}", each.text) for each in page.options()]
+    for title, entries in (("COMMANDS", page.commands()), ("OPTIONS", options)):
+        if entries:
+            lines.append(f".SH {title}")
+        for term, text in entries:
+            lines += [".TP", rf"\fB{roff(term.strip())}\fR", roff(text)]
+    if example := page.section("Example:"):
+        lines += [".SH EXAMPLE", *verbatim([line.strip() for line in example])]
+    lines += [".SH SEE ALSO", ", ".join(rf"\fB{roff(name)}\fR(1)" for name in related)]
+    lines += [".PP", "The whole manual is in share/doc/mpitally, under the installation's prefix."]
+    return "\n".join(lines) + "\n"
+
+
+def completion(template: str, commands: dict[str, Help]) -> str:
+    cases = []
+    for name, page in commands.items():
+        for option in page.options():
+            if option.value:
+                patterns = " | ".join(f"{name}:{each}" for each in option.names)
+                cases.append(f"{patterns}) words='{' '.join(option.choices())}' ;;")
+        names = " ".join(each for option in page.options() for each in option.names)
+        cases.append(f"{name}:*) [[ $word == -* ]] && words='{names}' ;;")
+    template = template.replace("@COMMANDS@", " ".join(commands))
+    return template.replace("# @CASES@", "\n    ".join(cases))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("share", type=Path, help="gets man/ and bash-completion/")
+    arguments = parser.parse_args()
+
+    version = ask(arguments.program, "--version").strip()
+    overview = read_help(arguments.program, [], "a profiler for MPI jobs")
+    commands = {
+        name: read_help(arguments.program, [name], summary) for name, summary in overview.commands()
+    }
+    template = (Path(__file__).parent / "completion.bash.in").read_text()
+    files = {"bash-completion/completions/mpitally": completion(template, commands)}
+    names = [page.name for page in commands.values()]
+    files["man/man1/mpitally.1"] = manual_page(overview, version, names)
+    for page in commands.values():
+        files[f"man/man1/{page.name}.1"] = manual_page(page, version, ["mpitally"])
+    for name, text in files.items():
+        path = arguments.share / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+if __name__ == "__main__":
+    main()
