@@ -21,6 +21,7 @@ struct Finding {
   std::string path;
   std::string function;
   std::string site;
+  std::string hot_function;  // where the ranks spend their extra time, if the samples show it
 };
 
 }  // namespace mpitally::analysis

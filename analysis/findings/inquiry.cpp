@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/findings/extra_function.hpp"
+
 namespace mpitally::analysis {
 namespace {
 
@@ -50,6 +52,7 @@ void run_detectors(Inquiry& inquiry) {
         finding.function = inquiry.profile.sites[finding.site_id].function;
         finding.site = inquiry.profile.sites[finding.site_id].site;
       }
+      name_extra_function(inquiry, finding);
       inquiry.found.push_back(std::move(finding));
     }
   }

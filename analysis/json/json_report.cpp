@@ -79,6 +79,7 @@ Json finding_json(const Finding& finding) {
       .whole("site_id", finding.site_id)
       .text("function", finding.function)
       .text("site", finding.site)
+      .text("hot_function", finding.hot_function)
       .done();
 }
 
@@ -239,6 +240,41 @@ Json overheads_json(const Overheads& overheads) {
       .done();
 }
 
+Json hot_function_json(const HotFunction& hot) {
+  return Object()
+      .text("function", hot.symbol.function)
+      .text("module", hot.symbol.module)
+      .text("category", category_name(hot.symbol.category))
+      .text("hottest_line", hot.hottest_line)
+      .whole("ranks", hot.summary.ranks)
+      .whole("samples", hot.summary.samples)("few_samples", hot.summary.samples < few_samples)
+      .real("share", hot.summary.share)("seconds", spread_json(hot.summary.seconds))
+      .done();
+}
+
+Json hot_line_json(const HotLine& hot) {
+  return Object()
+      .text("function", hot.function)
+      .text("file", hot.line.file)
+      .whole("line", hot.line.line)
+      .whole("samples", hot.line.samples)("few_samples", hot.line.samples < few_samples)
+      .real("share", hot.share)
+      .done();
+}
+
+Json sampling_json(const HotFunctions& hot) {
+  if (hot.ranks == 0) return {};
+  Object categories;
+  for (const CategoryShare& part : hot.categories) {
+    categories.real(std::string(category_name(part.category)).c_str(), part.share);
+  }
+  Object object;
+  object.text("event", hot.event).real("rate", hot.rate).whole("ranks", hot.ranks);
+  object.whole("samples", hot.samples).whole("lost_samples", hot.lost_samples);
+  object.real("coverage", hot.coverage)("categories", categories.done());
+  return object("lines", array_of(hot.lines, hot_line_json)).done();
+}
+
 Json caveat_json(const Caveat& caveat) {
   return Object().text("kind", caveat.kind).text("text", caveat.text).done();
 }
@@ -268,6 +304,10 @@ Json report_json(const Report& report) {
   list("mpi_calls", report.mpi_calls, call_json);
   list("waiting", report.waiting, waiting_json);
   list("slowest_ranks", report.ranks, rank_json);
+  Listing<HotFunction> functions{report.hot.functions};
+  functions.keep_first(report.options.top);
+  list("functions", functions, hot_function_json);
+  object("sampling", sampling_json(report.hot));
   object("caveats", array_of(report.caveats, caveat_json));
   return object("omitted", omitted.done()).done();
 }

@@ -102,6 +102,7 @@ void add_tables(const Inquiry& inquiry, Report& report) {
     report.mpi_functions = list_mpi_functions(chosen, rank_seconds, options);
   report.mpi_calls = list_mpi_calls(chosen, rank_seconds, choice, options);
   if (options.rank < 0) report.waiting = list_waiting(inquiry, choice, options);
+  if (options.region.empty()) report.hot = find_hot_functions(profile, options.rank);
   report.ranks = list_ranks(inquiry, options);
 }
 

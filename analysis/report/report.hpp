@@ -13,6 +13,7 @@
 #include "analysis/metrics/efficiency.hpp"
 #include "analysis/metrics/event_metrics.hpp"
 #include "analysis/metrics/waiting.hpp"
+#include "analysis/report/hot_functions.hpp"
 #include "collector/store/profile.hpp"
 
 namespace mpitally::analysis {
@@ -107,6 +108,7 @@ struct Report {
   Listing<WaitingLine> waiting;
   Listing<RankLine> ranks;      // most time outside MPI first, and at most 1,000
   std::vector<Metric> metrics;  // over all threads of the chosen ranks
+  HotFunctions hot;
   std::vector<Caveat> caveats;
 };
 
