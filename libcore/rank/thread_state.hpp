@@ -18,10 +18,15 @@ struct RegionNode {
   // Null for the top and for an overflow region: neither can be ended by matching its name.
   const char* name = nullptr;
   std::uint32_t depth = 0;
+  // Programs repeat themselves, so the region that came next last time is the first guess.
+  RegionNode* after_begin = nullptr;
+  RegionNode* after_end = nullptr;
+  RegionNode* overflow = nullptr;  // the child that stands for all that found no room
 };
 
 struct ThreadState {
   RegionNode* region = nullptr;  // the innermost that is open
+  RegionNode** guess = nullptr;  // where the guess at its next child is kept
   segment::ThreadRecord* record = nullptr;
   ClockSource clock = ClockSource::system;
   bool in_call = false;

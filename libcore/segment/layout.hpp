@@ -45,8 +45,7 @@ inline constexpr std::size_t incident_kinds = 6;
 struct alignas(alignment) Header {
   std::uint64_t magic;
   std::uint32_t version;
-  Shared<std::uint32_t> next_record;
-  Shared<std::uint64_t> used_bytes;
+  Shared<std::uint32_t> records;  // their ids run from 1 to this
 
   Shared<Phase> phase;
   // Valid from Phase::running.
@@ -59,7 +58,7 @@ struct alignas(alignment) Header {
   Stopwatch paused;
 
   Shared<std::int32_t> abort_code;
-  Shared<std::uint32_t> aborted;
+  Shared<Ticks> aborted_at;  // 0 unless it called MPI_Abort
   Total incidents[incident_kinds];
 };
 
@@ -109,11 +108,12 @@ struct PendingMessage {
 };
 inline constexpr std::size_t max_pending = 8;
 
-// Followed by one SharedReading a counter: what the profiler's own slow paths have counted on this
+// Followed by `counters` SharedReadings: what the profiler's own slow paths have counted on this
 // thread. It is taken off every reading, so that a region shows only the program's events.
 struct ThreadRecord {
   static constexpr RecordKind kind = RecordKind::thread;
   RecordHead head;
+  std::uint16_t counters;
   std::uint32_t number;  // 0 is the process's main thread
   Shared<std::int32_t> tid;
 
@@ -130,8 +130,9 @@ struct ThreadRecord {
   PendingMessage pending[max_pending];
 
   Shared<std::uint32_t> ended;
-  Shared<Ticks> region_cost;  // of one begin and end on this thread, as measured
-  Shared<Ticks> clock_cost;   // of two readings of the clock
+  Shared<std::uint32_t> uncounted;  // its counters failed, so its regions' values mean nothing
+  Shared<Ticks> region_cost;        // of one begin and end on this thread, as measured
+  Shared<Ticks> clock_cost;         // of two readings of the clock
 };
 
 struct RegionCounter {

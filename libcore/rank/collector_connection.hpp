@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "libcore/link/messages.hpp"
+#include "libcore/system/file_descriptor.hpp"
+
+namespace mpitally::rank {
+
+// A rank's line to its node collector. Every wait in it is bounded.
+class CollectorConnection {
+ public:
+  // Connects, starting the collector if this is the host's first rank, and sends `hello`. A process
+  // that finds its rank taken (a rank's child, say) becomes a job by itself, and `hello.launch`
+  // says so. Returns why it failed, or nothing.
+  std::string open(link::Hello& hello, int segment);
+
+  bool send(const link::Counters& counters, std::span<const int> descriptors);
+
+  struct Parting {
+    bool released = false;  // else the collector was lost, or did not answer in time
+    std::vector<std::string> lines;
+    std::string output;  // the profile's path, if the collector ever said
+  };
+  Parting leave(const link::Done& done, double wait_seconds);
+
+  // In a forked child, whose copy would hide its parent's death from the collector.
+  void drop();
+
+ private:
+  std::string connect(const std::string& name);
+  bool is_still_ours() const;
+  template <class Message>
+  bool send_patiently(const Message& message, std::span<const int> descriptors);
+
+  FileDescriptor socket_;
+  ino_t inode_ = 0;
+  bool stalled_ = false;
+};
+
+}  // namespace mpitally::rank

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "libcore/link/messages.hpp"
+
+namespace mpitally::rank {
+
+// Fills in what this process is: its program, command, folder, environment and use of resources.
+void describe_process(link::Hello& hello);
+
+}  // namespace mpitally::rank

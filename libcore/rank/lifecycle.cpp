@@ -1,0 +1,90 @@
+#include "libcore/rank/lifecycle.hpp"
+
+#include <cstdio>
+
+#include "libcore/rank/session.hpp"
+#include "libcore/rank/thread_state.hpp"
+
+namespace mpitally::rank {
+
+using segment::Phase;
+
+void mpi_initialising() noexcept {
+  Session* session = start_session();
+  if (session != nullptr && session->segment.header().phase.get() == Phase::started) {
+    session->segment.header().phase.publish(Phase::initialising);
+  }
+}
+
+void mpi_initialised(int world_rank, int world_size, const char* library) noexcept {
+  Session* session = current_session();
+  if (session == nullptr) return;
+  segment::Header& header = session->segment.header();
+  // With MPI's sessions a program may initialise again; its run began the first time.
+  if (header.phase.get() < Phase::running) {
+    header.world_rank.set(world_rank);
+    header.world_size.set(world_size);
+    std::snprintf(header.mpi_library, sizeof header.mpi_library, "%s", library);
+    header.running_since.set(read_clock(session->clock));
+  }
+  header.phase.publish(Phase::running);
+}
+
+void mpi_finalising() noexcept {
+  Session* session = current_session();
+  if (session == nullptr || session->segment.header().phase.get() != Phase::running) return;
+  session->segment.header().finalising_since.set(read_clock(session->clock));
+  session->segment.header().phase.publish(Phase::finalising);
+}
+
+void mpi_finalised() noexcept {
+  Session* session = current_session();
+  if (session == nullptr || session->segment.header().phase.get() != Phase::finalising) return;
+  session->segment.header().phase.publish(Phase::finalised);
+}
+
+void mpi_aborting(int code) noexcept {
+  Session* session = current_session();
+  if (session == nullptr) return;
+  session->segment.header().abort_code.set(code);
+  session->segment.header().aborted_at.publish(read_clock(session->clock));
+}
+
+void set_paused(bool paused) noexcept {
+  Session* session = current_session();
+  if (session == nullptr) return;
+  const std::lock_guard lock(session->mutex);
+  Mode expected = paused ? Mode::recording : Mode::paused;
+  if (!mode.compare_exchange_strong(expected, paused ? Mode::paused : Mode::recording)) return;
+  segment::Stopwatch& time = session->segment.header().paused;
+  const Ticks now = read_clock(session->clock);
+  paused ? time.start(now) : time.stop(now);
+}
+
+void count_incident(segment::Incident incident) noexcept {
+  if (Session* session = current_session()) {
+    session->segment.header().incidents[static_cast<std::size_t>(incident)].add_atomically(1);
+  }
+}
+
+void tell_user(const char* text) noexcept {
+  const KeepErrno keep_errno;
+  try {
+    const Session* session = current_session();
+    if ((session != nullptr ? session->launch : link::detect_launch()).rank == 0) print_line(text);
+  } catch (...) {
+    return;  // out of memory: the job matters more than the line
+  }
+}
+
+void run_unprofiled(const char* reason) noexcept {
+  if (mode.exchange(Mode::off) == Mode::off) return;
+  try {
+    std::vector<std::string> complaints;
+    if (read_settings(complaints).enabled) tell_user(reason);
+  } catch (...) {
+    return;
+  }
+}
+
+}  // namespace mpitally::rank

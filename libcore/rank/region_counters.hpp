@@ -1,0 +1,31 @@
+// Event counts at region boundaries.
+#pragma once
+
+#include "libcore/rank/session.hpp"
+#include "libcore/rank/thread.hpp"
+
+namespace mpitally::rank {
+
+// Opens the thread's counters, if there are events, and hands the collector a copy.
+void start_counting(Thread& thread) noexcept;
+
+// Both only while `thread.counting`.
+void count_begin(Thread& thread, segment::RegionRecord& region) noexcept;
+void count_end(Thread& thread, segment::RegionRecord& region) noexcept;
+
+// While one lives, the thread's events are the profiler's own and are kept out of its open regions:
+// making a record touches fresh pages, for instance.
+class OwnWork {
+ public:
+  explicit OwnWork(Thread& thread) noexcept;
+  OwnWork(const OwnWork&) = delete;
+  OwnWork& operator=(const OwnWork&) = delete;
+  ~OwnWork();
+
+ private:
+  KeepErrno keep_errno_;
+  Thread& thread_;
+  bool counted_;
+};
+
+}  // namespace mpitally::rank

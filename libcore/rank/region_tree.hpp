@@ -1,0 +1,31 @@
+// A thread's tree of regions: entering and leaving its nodes, and growing it.
+#pragma once
+
+#include "libcore/rank/region_counters.hpp"
+#include "libcore/rank/thread.hpp"
+
+namespace mpitally::rank {
+
+[[gnu::always_inline]] inline void enter_region(Thread& thread, RegionNode& node) {
+  segment::RegionRecord& record = *node.record;
+  thread.region = &node;
+  thread.guess = &node.after_begin;
+  record.calls.add(1);
+  if (thread.counting) count_begin(thread, record);
+  record.time.start(read_clock(thread.clock));
+}
+
+[[gnu::always_inline]] inline void leave_region(Thread& thread, RegionNode& node) {
+  thread.region = node.parent;
+  thread.guess = &node.after_end;
+  node.record->time.stop(read_clock(thread.clock));
+  if (thread.counting) count_end(thread, *node.record);
+}
+
+// What mpitally_region_begin and mpitally_region_end do when the quick case does not apply.
+int begin_unexpected_region(const char* name) noexcept;
+int end_unexpected_region(const char* name) noexcept;
+
+void close_all_regions(Thread& thread) noexcept;
+
+}  // namespace mpitally::rank

@@ -1,0 +1,70 @@
+#include "libcore/settings/quantity.hpp"
+
+#include <charconv>
+#include <cmath>
+#include <initializer_list>
+#include <string>
+
+namespace mpitally {
+namespace {
+
+struct Unit {
+  std::string_view spellings;  // each between spaces
+  double factor;
+};
+
+bool is_among(std::string_view word, std::string_view spellings) {
+  std::string sought = " ";
+  for (const char letter : word) {
+    if (letter == ' ') return false;
+    sought += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 32) : letter;
+  }
+  return spellings.find(sought + ' ') != std::string_view::npos;
+}
+
+std::optional<double> parse_amount(std::string_view text, std::initializer_list<Unit> units) {
+  text = without_padding(text);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || !std::isfinite(number) || number < 0) return std::nullopt;
+  const std::string_view unit =
+      without_padding(text.substr(static_cast<std::size_t>(end - text.data())));
+  if (unit.empty()) return number;
+  for (const auto& [spellings, factor] : units) {
+    if (is_among(unit, spellings)) return number * factor;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string_view without_padding(std::string_view text) {
+  constexpr std::string_view padding = " \t\r\n\"'";
+  const std::size_t first = text.find_first_not_of(padding);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(padding) - first + 1);
+}
+
+std::optional<double> parse_seconds(std::string_view text) {
+  return parse_amount(text, {{" ms msec ", 1e-3},
+                             {" s sec secs second seconds ", 1},
+                             {" m min mins minute minutes ", 60},
+                             {" h hour hours ", 3600}});
+}
+
+std::optional<std::uint64_t> parse_bytes(std::string_view text) {
+  const auto bytes = parse_amount(text, {{" b byte bytes ", 1},
+                                         {" k kb kib ", 0x1p10},
+                                         {" m mb mib ", 0x1p20},
+                                         {" g gb gib ", 0x1p30}});
+  if (!bytes || *bytes >= 0x1p63) return std::nullopt;
+  return static_cast<std::uint64_t>(*bytes);
+}
+
+std::optional<bool> parse_switch(std::string_view text) {
+  if (is_among(without_padding(text), " 1 on yes true ")) return true;
+  if (is_among(without_padding(text), " 0 off no false ")) return false;
+  return std::nullopt;
+}
+
+}  // namespace mpitally

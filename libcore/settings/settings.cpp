@@ -1,0 +1,115 @@
+#include "libcore/settings/settings.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+
+#include "libcore/settings/quantity.hpp"
+#include "libcore/system/spelling.hpp"
+
+namespace mpitally {
+namespace {
+
+template <class Value>
+bool assign_within(Value& setting, std::optional<Value> value, Value least, Value most) {
+  if (!value || *value < least || *value > most) return false;
+  setting = *value;
+  return true;
+}
+
+bool assign_text(std::string& setting, const std::string& text) {
+  // A script saved on Windows leaves a carriage return, which no one wants in a file's name.
+  setting = text.substr(0, text.find_last_not_of("\r\n") + 1);
+  return true;
+}
+
+struct Setting {
+  const char* name;
+  const char* expected;
+  bool (*assign)(Settings&, const std::string&);
+};
+
+constexpr Setting known_settings[] = {
+    {"MPITALLY_ENABLE", "0 or 1",
+     [](Settings& settings, const std::string& text) {
+       return assign_within(settings.enabled, parse_switch(text), false, true);
+     }},
+    {"MPITALLY_EVENTS", "",
+     [](Settings& settings, const std::string& text) {
+       return assign_text(settings.events.emplace(), text);
+     }},
+    {"MPITALLY_OUTPUT", "",
+     [](Settings& settings, const std::string& text) {
+       return assign_text(settings.output, text);
+     }},
+    {"MPITALLY_INTERVAL", "a time from 10ms to 1h",
+     [](Settings& settings, const std::string& text) {
+       return assign_within(settings.interval_seconds, parse_seconds(text), 0.01, 3600.0);
+     }},
+    {"MPITALLY_WAIT", "a time from 100ms to 1h",
+     [](Settings& settings, const std::string& text) {
+       return assign_within(settings.wait_seconds, parse_seconds(text), 0.1, 3600.0);
+     }},
+    {"MPITALLY_MEMORY", "a size from 64kB to 16GB",
+     [](Settings& settings, const std::string& text) {
+       return assign_within<std::uint64_t>(settings.memory_bytes, parse_bytes(text), 64 << 10,
+                                           16ULL << 30);
+     }},
+    {"MPITALLY_CLOCK", "auto or system",
+     [](Settings& settings, const std::string& text) {
+       settings.system_clock = spelling_distance(without_padding(text), "system") == 0;
+       return settings.system_clock || spelling_distance(without_padding(text), "auto") == 0;
+     }},
+    {"MPITALLY_COLLECTOR_FILE", "",
+     [](Settings& settings, const std::string& text) {
+       return assign_text(settings.root_file, text);
+     }},
+};
+
+// The setting that a variable's name was probably meant to be. Sites define variables such as
+// MPITALLY_HOME, so only a name close to one of ours has one.
+const char* meant_setting(std::string_view name) {
+  if (name.size() > 40 || spelling_distance(name.substr(0, 8), "MPITALLY") > 2) return nullptr;
+  const char* meant = nullptr;
+  for (const Setting& setting : known_settings) {
+    const std::string_view known = setting.name;
+    if (name == known) return nullptr;
+    const bool cut_or_extended =
+        name.size() > 11 && (name.starts_with(known) || known.starts_with(name));
+    if (cut_or_extended || spelling_distance(name, known) <= 2) meant = setting.name;
+  }
+  return meant;
+}
+
+}  // namespace
+
+std::optional<std::string> variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+Settings read_settings(std::vector<std::string>& complaints) {
+  Settings settings;
+  settings.events = variable("PAPI_EVENTS");
+  assign_text(settings.output_folder, variable("PAPI_OUTPUT_DIRECTORY").value_or(""));
+  for (const Setting& setting : known_settings) {
+    const auto text = variable(setting.name);
+    if (text && !setting.assign(settings, *text)) {
+      complaints.push_back(std::string(setting.name) + " is '" + *text + "' but must be " +
+                           setting.expected + "; using the default");
+    }
+  }
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view assignment = *entry;
+    const std::string_view name = assignment.substr(0, assignment.find('='));
+    if (const char* meant = meant_setting(name)) {
+      complaints.push_back(std::string(name) + " is not a setting; did you mean " + meant + "?");
+    }
+  }
+  return settings;
+}
+
+}  // namespace mpitally
