@@ -23,7 +23,8 @@ std::vector<Finding> find_idle_threads(const Inquiry& inquiry) {
     const double team = row.workers + 1.0;
     const double team_seconds = row.worker_seconds / row.workers * team;
     // More threads would not shorten the time that the rank spends in MPI.
-    const double in_mpi = row.workers * std::fmax(rank.run_mpi_seconds + rank.shutdown_seconds, 0);
+    const double in_mpi = row.workers * (std::fmax(rank.run_mpi_seconds, 0.0) +
+                                         std::fmax(rank.shutdown_seconds, 0.0));
     const double idle = row.openmp_seconds + row.worker_asleep_seconds - in_mpi;
     if (!(idle >= least_idle_share * team_seconds) || idle / team < inquiry.least_seconds) continue;
     finding.ranks.push_back(row.rank);

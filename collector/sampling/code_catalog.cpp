@@ -93,6 +93,7 @@ Place CodeCatalog::look_up(const CodeFile& file, std::uint64_t file_offset, Code
     place.functions.push_back(intern({frame->function, file.path, category}));
   }
   place.openmp = category == CodeCategory::openmp || file.module->is_openmp_body(*address);
+  place.frameless = file.module->is_frameless(*address);
   return place;
 }
 

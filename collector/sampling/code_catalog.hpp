@@ -23,7 +23,8 @@ struct Place {
   std::vector<SharedName> functions;
   SharedName file;  // null without a line
   std::int32_t line = 0;
-  bool openmp = false;  // in the runtime, or in the body of a construct
+  bool openmp = false;     // in the runtime, or in the body of a construct
+  bool frameless = false;  // as Module::is_frameless
 };
 
 // The file behind a piece of a process's code.

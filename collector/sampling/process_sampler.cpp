@@ -48,9 +48,11 @@ void ProcessSampler::count(const Sample& sample) {
   ran_openmp_ = ran_openmp_ || place.openmp;
 
   std::vector<SharedName> stack = place.functions;
-  for (std::size_t depth = 1; depth < sample.addresses.size(); ++depth) {
+  std::vector<std::uint64_t> returns(sample.addresses.begin() + 1, sample.addresses.end());
+  if (place.frameless) returns.insert(returns.begin(), sample.top_of_stack);
+  for (const std::uint64_t address : returns) {
     // Past a function without a frame pointer, the kernel follows what is not a chain of frames.
-    const Place* caller = code_.place_at(sample.addresses[depth] - 1);
+    const Place* caller = code_.place_at(address - 1);
     if (caller == nullptr) break;
     stack.insert(stack.end(), caller->functions.begin(), caller->functions.end());
     ran_openmp_ = ran_openmp_ || caller->openmp;

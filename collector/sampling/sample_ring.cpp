@@ -21,12 +21,18 @@ perf_event_attr attributes_for(const Request& request, std::size_t ring_bytes) {
   attributes.size = sizeof attributes;
   attributes.type = request.type;
   attributes.config = request.config;
+  attributes.config1 = request.config1;
+  attributes.config2 = request.config2;
   // The kernel turns a clock's frequency into a fixed period, and adapts that of other events.
   attributes.freq = 1;
   attributes.sample_freq = request.rate;
   attributes.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
                            PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
   attributes.sample_max_stack = ring_bytes > 4096 ? 64 : 32;
+#ifdef __x86_64__
+  attributes.sample_type |= PERF_SAMPLE_STACK_USER;
+  attributes.sample_stack_user = 8;
+#endif
   attributes.read_format = format_lost;
   attributes.exclude_kernel = 1;
   attributes.exclude_hv = 1;
@@ -62,6 +68,7 @@ bool descriptors_are_scarce(int latest) {
 }
 
 // Words: address, pid and tid, time, period, a count, and that many addresses and context marks.
+// Then, if asked for, the size of the stack's copy, that copy, and how much of it is valid.
 Record sample_record(const std::vector<std::uint64_t>& words) {
   Sample sample{static_cast<pid_t>(words[1] >> 32), words[3], {}};
   const auto chain = words.begin() + 5;
@@ -69,6 +76,8 @@ Record sample_record(const std::vector<std::uint64_t>& words) {
   std::copy_if(chain, chain + length, std::back_inserter(sample.addresses),
                [](std::uint64_t address) { return address < PERF_CONTEXT_MAX; });
   if (sample.addresses.empty()) sample.addresses.push_back(words[0]);
+  if (words.end() - (chain + length) == 3 && words.back() == 8)
+    sample.top_of_stack = chain[length + 1];
   return {words[2], std::move(sample)};
 }
 

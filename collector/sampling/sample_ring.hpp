@@ -22,6 +22,8 @@ struct Request {
   std::string event = "cpu-clock";
   std::uint32_t type = PERF_TYPE_SOFTWARE;
   std::uint64_t config = PERF_COUNT_SW_CPU_CLOCK;
+  std::uint64_t config1 = 0;
+  std::uint64_t config2 = 0;
 
   bool is_time() const {
     return type == PERF_TYPE_SOFTWARE &&
@@ -33,6 +35,7 @@ struct Sample {
   pid_t tid = 0;
   std::uint64_t weight = 0;              // nanoseconds, or events
   std::vector<std::uint64_t> addresses;  // where the thread was, then return addresses outwards
+  std::uint64_t top_of_stack = 0;
 };
 
 struct Record {

@@ -29,6 +29,9 @@ class Module {
   std::vector<SourceLocation> frames_at(std::uint64_t address, bool lines);
   // Whether the code is the body of an OpenMP construct, which compilers make a function of.
   bool is_openmp_body(std::uint64_t address);
+  // Whether the return address is on top of the stack there, as in an x86-64 function without a
+  // frame, whose caller the frame pointers skip.
+  bool is_frameless(std::uint64_t address);
 
  private:
   bool make_ready();
@@ -40,6 +43,7 @@ class Module {
   std::unique_ptr<ElfFile> debug_file_;
   bool fortran_ = false;
   std::unique_ptr<SymbolTable> symbols_;
+  std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> unwinding_{nullptr, &dwarf_cfi_end};
   bool debug_info_tried_ = false;
   std::optional<DebugInfo> debug_info_;
 };

@@ -1,1 +1,1 @@
-mpitally_add_unit_tests(sampling mpitally_sampling)
+mpitally_add_unit_tests(sampling mpitally_sampling mpitally_analysis)

@@ -26,6 +26,17 @@ extern "C" __attribute__((noinline)) void planted_faults(std::size_t pages, std:
   ::munmap(memory, pages * page);
 }
 
+#ifdef __x86_64__
+extern "C" __attribute__((noinline)) void planted_leaf() {
+  asm volatile("mov $300000000, %%eax; 1: dec %%eax; jnz 1b" : : : "eax", "cc");
+}
+
+extern "C" __attribute__((noinline)) void planted_caller() {
+  planted_leaf();
+  asm volatile("");
+}
+#endif
+
 namespace mpitally::sampling {
 namespace {
 
@@ -64,6 +75,18 @@ TEST_F(Sampler, FollowsAThreadThatStartsLater) {
   EXPECT_EQ(profile.sampling[0].threads, 2);
   EXPECT_NEAR(row_of(profile, "planted_spin").seconds, 0.5, 0.2);
 }
+
+#if defined(__x86_64__) && defined(__OPTIMIZE__)
+TEST_F(Sampler, ALeafWithoutAFrameKeepsItsCaller) {
+  const Profile profile = sample({500}, true, planted_caller);
+  std::int64_t with_caller = 0;
+  for (const StackRow& row : profile.stacks) {
+    if (row.stack.ends_with("planted_caller;planted_leaf")) with_caller += row.samples;
+  }
+  EXPECT_GT(with_caller, 10);
+  EXPECT_EQ(with_caller, row_of(profile, "planted_leaf").samples);
+}
+#endif
 
 TEST_F(Sampler, SamplesThatOverflowARingAreCounted) {
   host.budget = RingBudget(2, 1);
