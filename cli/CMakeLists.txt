@@ -1,9 +1,13 @@
+pkg_check_modules(LIBELF REQUIRED QUIET IMPORTED_TARGET libelf)
+mpitally_add_part(launch FOLDERS launch USES mpitally_base fmt::fmt PkgConfig::LIBELF)
+
 mpitally_sources(sources .)
 add_executable(mpitally_cli ${sources})
 set_target_properties(mpitally_cli PROPERTIES OUTPUT_NAME mpitally)
 target_link_libraries(mpitally_cli PRIVATE
   mpitally_base
   mpitally_events
+  mpitally_launch
   Boost::program_options
   fmt::fmt)
 install(TARGETS mpitally_cli RUNTIME DESTINATION bin)

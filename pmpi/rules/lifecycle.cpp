@@ -5,6 +5,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "libcore/system/start_notice.hpp"
 #include "pmpi/call.hpp"
 #include "pmpi/symbols.hpp"
 
@@ -31,7 +32,9 @@ bool is_profiling() {
 
 // Whether this library is to follow an initialisation that is about to be made.
 bool prepare_to_start() {
-  if (is_nested() || !is_profiling()) return false;
+  if (is_nested()) return false;
+  send_start_notice();
+  if (!is_profiling()) return false;
   static const bool usable = [] {
     if (!load_library()) return false;
     rank::mpi_initialising();

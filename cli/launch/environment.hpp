@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace mpitally::launch {
+
+using Words = std::vector<std::string>;
+using Variables = std::map<std::string, std::string>;
+
+// A command and all of its environment.
+struct Launch {
+  Words words;
+  Variables variables;
+};
+
+Variables own_variables();
+
+// Empty if it is not set.
+std::string value_of(const Variables& variables, const std::string& name);
+
+// Puts `first` before what the variable already holds.
+void prepend(Variables& variables, const std::string& name, const std::string& first,
+             char separator);
+
+// Those that ranks need in order to be profiled as the user asked.
+Variables profiler_settings(const Variables& variables);
+
+// The file that a word would run: by PATH, and then, as mpirun has it, in the working folder. Empty
+// if there is none.
+std::string find_program(const std::string& word);
+
+// Turns this process into the command. If that fails, says why and returns the shell's exit code.
+int become(const Launch& launch);
+
+}  // namespace mpitally::launch

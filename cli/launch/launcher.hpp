@@ -1,0 +1,21 @@
+// Getting the wrappers and the settings through a launcher to its ranks, and to nothing else.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cli/launch/environment.hpp"
+
+namespace mpitally::launch {
+
+// Open MPI passes only variables that start with OMPI_ to other hosts. Settings travel under this
+// prefix, and `mpitally exec` takes it off.
+inline constexpr std::string_view carried_prefix = "OMPI_MPITALLY_CARRY_";
+// Tells `mpitally exec` that `mpitally run` will say how the job ended.
+inline constexpr char supervised_variable[] = "OMPI_MPITALLY_RUN";
+
+// Changes a command so that its ranks are profiled with the settings in its environment. Returns
+// what seems to stand in the way, if anything does.
+std::string reach_ranks(Launch& launch);
+
+}  // namespace mpitally::launch

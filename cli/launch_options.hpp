@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "cli/launch/environment.hpp"
+#include "cli/options.hpp"
+
+namespace mpitally::cli {
+
+// Reads the arguments that run and exec share. Nothing if it has printed the help.
+std::optional<launch::Launch> parse_launch(Options& options, const Arguments& arguments);
+
+}  // namespace mpitally::cli
