@@ -1,0 +1,120 @@
+"""Whatever a program does, it does the same when profiled."""
+
+from pathlib import Path
+
+import pytest
+from harness import MPICH, OPENMPI, PROGRAMS, our_lines, run
+from tallies import (
+    TIME_ONLY,
+    assert_matches_call_counter,
+    build_call_counter,
+    by_function,
+    calls_of,
+    stored,
+)
+
+
+def relinked(product, mpi):
+    return product.build("behaviours.c", mpi)
+
+
+def bare(product, mpi):
+    return product.build("behaviours.c", mpi, package=None)
+
+
+def test_erroneous_calls_return_the_same_errors(product, mpi):
+    expected = run([*mpi.launch(2), bare(product, mpi), "errors"]).stdout
+    assert "handler ran 10 times" in expected
+    assert product.profile([*mpi.launch(2), relinked(product, mpi), "errors"]).stdout == expected
+    measured = by_function(product.table("mpi"))
+    assert measured[0, "MPI_Send"] == [6, 4 + 8, 0]
+    assert measured[0, "MPI_Irecv"] == [2, 0, 4]
+
+
+def test_a_fatal_error_ends_the_job_in_the_same_way(product, mpi):
+    expected = run([*mpi.launch(1), bare(product, mpi), "fatal"], check=False)
+    job = product.profile([*mpi.launch(1), relinked(product, mpi), "fatal"], check=False)
+    assert expected.returncode != 0
+    # Hydra adds bits of the error code that differ from run to run.
+    assert job.returncode == expected.returncode or (mpi is MPICH and job.returncode != 0)
+
+
+def test_forked_children_are_not_counted(product, mpi):
+    product.profile([*mpi.launch(2), relinked(product, mpi), "children"], TIME_ONLY)
+    assert calls_of(product, "MPI_Comm_size") == {0: 1, 1: 1}
+
+
+def test_a_program_that_never_finalises_is_partial(product, mpi):
+    command = [*mpi.launch(1), bare(product, mpi), "no-finalize"]
+    job = product.cli("run", "-o", "profile.h5", "--", *command, check=False)
+    assert job.returncode == run(command, check=False).returncode
+    assert calls_of(product, "MPI_Barrier") == {0: 1}
+    assert [row["state"] for row in product.table("ranks")] == ["partial"]
+
+
+def test_a_spawned_program_leaves_its_parent_s_profile_right(product):
+    mpi = product.require_mpi("openmpi")
+    product.profile([*mpi.launch(1), relinked(product, mpi), "spawn"], TIME_ONLY)
+    profiles = [by_function(product.table("mpi", path)) for path in Path().glob("profile*.h5")]
+    assert [sums[0, "MPI_Send"] for sums in profiles if (0, "MPI_Send") in sums] == [[1, 12, 0]]
+    assert [sums[0, "MPI_Recv"] for sums in profiles if (0, "MPI_Recv") in sums] == [[1, 0, 12]]
+    assert len(profiles) == 2
+    assert product.table("peers") == []
+
+
+def test_a_program_with_only_a_session_is_profiled(product, mpi):
+    job = product.profile([*mpi.launch(2), relinked(product, mpi), "session"], TIME_ONLY)
+    if job.stdout == "no sessions\n":
+        pytest.skip("this MPI has no sessions")
+    assert [(row["rank"], row["peer"], row["bytes"]) for row in product.table("peers")] == [
+        ("0", "1", "8"),
+        ("1", "0", "8"),
+    ]
+    assert [row["state"] for row in product.table("ranks")] == ["complete"] * 2
+
+
+def test_only_so_many_communicators_are_listed(product, mpi):
+    product.profile([*mpi.launch(1), relinked(product, mpi), "churn"], TIME_ONLY)
+    assert len(stored("communicators")) == 2048
+    assert [row["messages"] for row in product.table("peers")] == ["5000"]
+
+
+def test_a_second_tool_sees_every_call(product, mpi):
+    program = product.build("bytes_collectives.c", mpi, package=None)
+    tool = build_call_counter(program)
+    command = [*mpi.launch(3), "env", f"LD_PRELOAD={tool}", product.command, "exec", program]
+    product.profile(command, TIME_ONLY)
+    assert_matches_call_counter(product)
+
+
+def test_the_other_family_runs_unprofiled_and_says_why(product, mpi):
+    other = product.require_mpi("mpich" if mpi is OPENMPI else "openmpi")
+    program = product.build("bytes_messages.c", mpi, package=None)
+    job = product.profile([*mpi.launch(2), "env", f"LD_PRELOAD={product.wrappers(other)}", program])
+    (line,) = our_lines(job.stderr)
+    assert f"use libmpitally-{mpi.name}" in line
+    assert list(Path().glob("profile*")) == []
+
+
+def test_linking_after_the_mpi_is_reported(product):
+    mpi = product.require_mpi("openmpi")
+    flags = ["-Wl,--no-as-needed", "-lmpi", *product.flags("mpitally-openmpi")]
+    job = product.profile([*mpi.launch(2), product.build("behaviours.c", mpi, None, flags)])
+    (line,) = our_lines(job.stderr)
+    assert "linked before" in line
+
+
+def test_the_cmake_target_works_wherever_it_is_listed(product, mpi):
+    Path("CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.22)
+        project(user C)
+        find_package(MPI REQUIRED)
+        find_package(mpitally REQUIRED)
+        add_executable(user "{PROGRAMS / "behaviours.c"}")
+        target_link_libraries(user MPI::MPI_C mpitally::{mpi.name})
+    """)
+    options = [f"-DCMAKE_PREFIX_PATH={product.prefix}", f"-DMPI_C_COMPILER={mpi.tool('mpicc')}"]
+    run(["cmake", "-S.", "-Bbuild", "-GNinja", *options])
+    run(["cmake", "--build", "build"])
+    product.profile([*mpi.launch(1), "build/user"], TIME_ONLY)
+    assert calls_of(product, "MPI_Barrier") == {0: 1}

@@ -1,0 +1,111 @@
+"""Untouched programs, profiled through `mpitally run` and `mpitally exec`."""
+
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from harness import MPICH, our_lines, run, started, wait_until
+from tallies import calls_of
+
+
+def untouched(product, mpi):
+    return product.build("behaviours.c", mpi, package=None)
+
+
+def script(name, text):
+    Path(name).write_text(f"#!/bin/sh\n{text}\n")
+    Path(name).chmod(0o755)
+    return f"./{name}"
+
+
+def profiled(product, way, launcher, *program):
+    if way == "run":
+        return [product.command, "run", "-o", "profile.h5", "--", *launcher, *program]
+    return [*launcher, product.command, "exec", "-o", "profile.h5", *program]
+
+
+@pytest.fixture(params=["run", "exec"])
+def way(request):
+    return request.param
+
+
+def test_a_program_behind_a_script_is_profiled_and_keeps_its_preloads(product, mpi, way):
+    wrapper = script("wrapper", f'"{untouched(product, mpi)}" show LD_PRELOAD')
+    job = run(profiled(product, way, mpi.launch(2), wrapper), {"LD_PRELOAD": "libm.so.6"})
+    assert job.stdout == f"{product.wrappers(mpi)}:libm.so.6\n"
+    (line,) = our_lines(job.stderr)
+    assert "profile.h5" in line
+    assert calls_of(product, "MPI_Barrier") == {0: 1, 1: 1}
+
+
+def test_the_exit_code_is_the_program_s(product, mpi, way):
+    job = run(profiled(product, way, mpi.launch(1), untouched(product, mpi), "exit-7"), check=False)
+    assert job.returncode == 7
+
+
+def test_a_program_without_mpi_gets_a_reason(product, mpi, way):
+    job = run(profiled(product, way, mpi.launch(2), "true"))
+    (line,) = our_lines(job.stderr)
+    assert "MPI_Init" in line
+    assert list(Path().glob("profile*")) == []
+
+
+def test_a_static_program_is_told_to_relink(product, mpi, way):
+    Path("static.c").write_text("int main(void) { return 0; }\n")
+    run(["cc", "-static", "static.c", "-o", "static"])
+    (line,) = our_lines(run(profiled(product, way, mpi.launch(2), "./static")).stderr)
+    assert "statically linked" in line
+    assert "relink" in line
+
+
+def test_run_reaches_every_program_of_a_job_but_not_the_launcher(product, mpi):
+    program = untouched(product, mpi)
+    spy = script("spy", f'grep -c libmpitally /proc/$PPID/maps; exec "{program}" show LD_PRELOAD')
+    own = ["-env", "LD_PRELOAD", "libm.so.6"] if mpi is MPICH else ["-x", "LD_PRELOAD=libm.so.6"]
+    job = run(profiled(product, "run", mpi.launch(1), program, ":", "-n", "1", *own, spy))
+    assert job.stdout == f"0\n{product.wrappers(mpi)}:libm.so.6\n"
+    assert calls_of(product, "MPI_Barrier") == {0: 1, 1: 1}
+
+
+def test_run_takes_a_job_script_that_calls_the_launcher(product, mpi):
+    job = script("job", " ".join(map(str, [*mpi.launch(2), untouched(product, mpi)])))
+    (line,) = our_lines(run(profiled(product, "run", [], job)).stderr)
+    assert "profile.h5" in line
+    assert calls_of(product, "MPI_Barrier") == {0: 1, 1: 1}
+
+
+def test_run_counts_a_relinked_program_once(product, mpi):
+    run(profiled(product, "run", mpi.launch(2), product.build("behaviours.c", mpi)))
+    assert calls_of(product, "MPI_Barrier") == {0: 1, 1: 1}
+
+
+def test_run_passes_on_a_signal_and_still_leaves_the_profile(product, mpi):
+    with started(profiled(product, "run", mpi.launch(1), untouched(product, mpi), "signal")) as job:
+        wait_until(Path("ready").exists, "the rank")
+        job.send_signal(signal.SIGTERM)
+        _, errors = job.communicate(timeout=30)
+    assert "profile.h5" in our_lines(errors)[-1]
+    assert calls_of(product, "MPI_Barrier") == {0: 1}
+
+
+def test_a_job_with_only_some_programs_profiled_runs_as_before(product, mpi):
+    program = untouched(product, mpi)
+    run(profiled(product, "exec", [*mpi.launch(1), program, ":", "-n", "1"], program))
+    assert calls_of(product, "MPI_Barrier") == {1: 1}
+    assert [row["state"] for row in product.table("ranks")] == ["missing", "complete"]
+
+
+def test_an_installation_whose_path_has_spaces_works(product, mpi):
+    moved = Path(shutil.copytree(product.prefix, "my tools", symlinks=True)).resolve()
+    command = profiled(product, "run", mpi.launch(1), untouched(product, mpi))
+    run([moved / "bin" / "mpitally", *command[1:]])
+    assert calls_of(product, "MPI_Barrier") == {0: 1}
+
+
+def test_bad_commands_get_the_shell_s_codes(product, way):
+    missing = product.cli(way, "--", "./missing", check=False)
+    assert missing.returncode == 127
+    assert "cannot run ./missing" in missing.stderr
+    assert product.cli(way, check=False).returncode == 2
+    assert product.cli(way, "--", "sh", "-c", "kill -KILL $$", check=False).returncode in (137, -9)
