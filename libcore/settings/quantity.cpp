@@ -61,6 +61,11 @@ std::optional<std::uint64_t> parse_bytes(std::string_view text) {
   return static_cast<std::uint64_t>(*bytes);
 }
 
+std::optional<double> parse_rate(std::string_view text) {
+  if (parse_switch(text) == false) return 0;
+  return parse_amount(text, {{" hz /s ", 1}, {" k khz ", 1000}});
+}
+
 std::optional<bool> parse_switch(std::string_view text) {
   if (is_among(without_padding(text), " 1 on yes true ")) return true;
   if (is_among(without_padding(text), " 0 off no false ")) return false;

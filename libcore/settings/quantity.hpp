@@ -16,6 +16,9 @@ std::optional<double> parse_seconds(std::string_view text);
 // "65536", "512k", "64 MB", "1.5GiB". Every prefix is a power of 1,024.
 std::optional<std::uint64_t> parse_bytes(std::string_view text);
 
+// "99", "500 Hz", "1kHz", and "off" for 0.
+std::optional<double> parse_rate(std::string_view text);
+
 // "1", "on", "yes", "true" and their opposites.
 std::optional<bool> parse_switch(std::string_view text);
 

@@ -62,6 +62,16 @@ constexpr Setting known_settings[] = {
        settings.system_clock = spelling_distance(without_padding(text), "system") == 0;
        return settings.system_clock || spelling_distance(without_padding(text), "auto") == 0;
      }},
+    {"MPITALLY_SAMPLE_RATE", "0, or from 1 to 10000 samples a second",
+     [](Settings& settings, const std::string& text) {
+       const auto rate = parse_rate(text);
+       return assign_within(settings.sample_rate, rate, rate == 0 ? 0.0 : 1.0, 1e4);
+     }},
+    {"MPITALLY_SAMPLE_EVENT", "",
+     [](Settings& settings, const std::string& text) {
+       settings.sample_event = without_padding(text);
+       return true;
+     }},
     {"MPITALLY_COLLECTOR_FILE", "",
      [](Settings& settings, const std::string& text) {
        return assign_text(settings.root_file, text);

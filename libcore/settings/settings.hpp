@@ -20,11 +20,13 @@ struct Settings {
   std::string output_folder;  // for a file that we name
   double interval_seconds = 1;
   double wait_seconds = 10;
-  std::string root_file;  // holds the address of a root collector outside the job step
+  std::string root_file;     // holds the address of a root collector outside the job step
+  double sample_rate = 99;   // 0 turns sampling off
+  std::string sample_event;  // empty for CPU time
 
   static void fields(auto& self, auto& visit) {
-    visit(self.output, self.output_folder, self.interval_seconds, self.wait_seconds,
-          self.root_file);
+    visit(self.output, self.output_folder, self.interval_seconds, self.wait_seconds, self.root_file,
+          self.sample_rate, self.sample_event);
   }
 };
 
