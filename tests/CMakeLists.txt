@@ -11,7 +11,8 @@ function(mpitally_add_unit_tests name)
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 300 LABELS unit)
 endfunction()
 
-file(GLOB folders CONFIGURE_DEPENDS unit/*/CMakeLists.txt benchmarks/CMakeLists.txt)
+file(GLOB folders CONFIGURE_DEPENDS unit/*/CMakeLists.txt benchmarks/CMakeLists.txt
+     benchmarks/mpi/CMakeLists.txt)
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)
   add_subdirectory("${folder}")

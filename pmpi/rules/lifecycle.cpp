@@ -92,7 +92,7 @@ Word init(Invocation& invocation) {
     mpi.Query_thread(&level);
     mpi.concurrent = level == MPI_THREAD_MULTIPLE;
   }
-  if (open_models.load() == 0) mpi.Comm_group(mpi.comm_world, &world.group);
+  mpi.Comm_group(mpi.comm_world, &world.group);
   if (!world_known) announce_world();
   add_predefined_communicators();
   open_model();

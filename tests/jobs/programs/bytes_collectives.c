@@ -4,12 +4,14 @@
 #define WORLD MPI_COMM_WORLD
 #define NO_TYPE MPI_DATATYPE_NULL
 static int out[4096], in[4096];
+/* Of each persistent collective. MPICH 4.0 fails to start a scatter twice. */
+static int starts = 1;
 static const int counts[] = {1, 2, 3}, offsets[] = {0, 64, 128, 192};
 
 #if MPI_VERSION >= 4
 #define PERSISTENT(name, sent, received, ...)                    \
   CALL(name##_init, 0, 0, __VA_ARGS__, MPI_INFO_NULL, &request); \
-  for (int round = 0; round < 2; ++round) {                      \
+  for (int round = 0; round < starts; ++round) {                 \
     CALL(Start, sent, received, &request);                       \
     CALL(Wait, 0, 0, &request, MPI_STATUS_IGNORE);               \
   }                                                              \
@@ -151,6 +153,7 @@ int main(int argc, char** argv) {
   open_ledger();
   REQUIRE(size == 3);
   (rank == 1 ? at_the_root : off_the_root)();
+  starts = 2;
   unrooted();
   neighbours();
   between_groups();
