@@ -45,9 +45,9 @@ namespace mpitally::pmpi {
 // The outermost MPI call of a thread, from entry to return.
 class Call : public Arguments {
  public:
-  [[gnu::always_inline]] Call(Invocation& invocation, rank::ThreadState& thread,
+  [[gnu::always_inline]] Call(Invocation& invocation, bool fortran, rank::ThreadState& thread,
                               segment::CallRecord& record)
-      : Arguments(invocation), scope_(thread, record) {}
+      : Arguments(invocation, fortran), scope_(thread, record) {}
 
   // Makes, times and counts the call.
   [[gnu::always_inline]] void forward_unchecked() {
@@ -80,7 +80,10 @@ class Call : public Arguments {
   [[gnu::always_inline]] Communicator* known_communicator() const {
     const MPI_Comm given = communicator();
     const auto* cached = own().communicators.find(to_word(given), communicator_epoch);
-    return cached != nullptr ? *cached : look_up_communicator(own().communicators, given);
+    if (cached == nullptr) [[unlikely]] {
+      return look_up_communicator(own().communicators, given);
+    }
+    return *cached;
   }
 
   // After success. A type is not looked at unless some of it is moved.
@@ -161,7 +164,7 @@ class Call : public Arguments {
 // Runs `rule` on the call, which it must forward once. A call within another is only passed on:
 // Fortran bindings and MPI-IO are themselves written in MPI.
 template <class Body>
-[[gnu::always_inline]] inline Word intercept(Invocation& invocation, Body rule) {
+[[gnu::always_inline]] inline Word intercept(Invocation& invocation, bool fortran, Body rule) {
   rank::ThreadState* thread = rank::this_thread;
   const bool recording = rank::mode.load(std::memory_order_relaxed) == rank::Mode::recording;
   if (thread != nullptr && thread->in_call) return pass(invocation);
@@ -169,7 +172,7 @@ template <class Body>
     thread = admit_thread();
     if (thread == nullptr) return pass(invocation);
   }
-  Call call(invocation, *thread,
+  Call call(invocation, fortran, *thread,
             recording ? rank::call_record(*thread, invocation.entry->function, invocation.caller)
                       : wrapper_thread(*thread).unrecorded);
   rule(call);
@@ -177,12 +180,21 @@ template <class Body>
 }
 
 // Defines the rule that calls.txt names, as a function of `call`.
-#define MPITALLY_RULE(name)                                                                 \
-  [[gnu::always_inline]] inline void name##_body(Call& call);                               \
-  Word name(Invocation& invocation) {                                                       \
-    return intercept(                                                                       \
-        invocation, [](Call & call) __attribute__((always_inline)) { name##_body(call); }); \
-  }                                                                                         \
-  inline void name##_body(Call& call)
+#define MPITALLY_RULE(name)                                                                       \
+  inline void name##_body(Call& call);                                                            \
+  [[gnu::flatten]] Word name(Invocation& invocation) {                                            \
+    return intercept(invocation, invocation.is_fortran(), [](Call& call) { name##_body(call); }); \
+  }                                                                                               \
+  [[gnu::always_inline]] inline void name##_body(Call& call)
+
+// The same for a call that can be very quick. It is compiled once for C and once for Fortran.
+#define MPITALLY_HOT_RULE(name)                                          \
+  inline void name##_body(Call& call);                                   \
+  [[gnu::flatten]] Word name(Invocation& invocation) {                   \
+    const auto body = [](Call& call) { name##_body(call); };             \
+    return invocation.is_fortran() ? intercept(invocation, true, body)   \
+                                   : intercept(invocation, false, body); \
+  }                                                                      \
+  [[gnu::always_inline]] inline void name##_body(Call& call)
 
 }  // namespace mpitally::pmpi

@@ -76,7 +76,7 @@ class Communicator {
   // Added to the entries of `world_ranks_`, so that 0 is one not yet asked for.
   static constexpr std::int32_t translated = 1 - unknown_peer;
 
-  std::int32_t translate(int peer) noexcept;
+  [[gnu::cold, gnu::noinline]] std::int32_t translate(int peer) noexcept;
   void read_neighbours() noexcept;
 
   std::uint64_t id_ = 0;

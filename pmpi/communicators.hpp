@@ -12,13 +12,14 @@ using CommunicatorCache = HandleCache<Communicator*>;
 extern __attribute__((visibility("hidden"))) Epoch communicator_epoch;
 
 // Null for a handle that is not known, which may be no communicator at all.
-Communicator* look_up_communicator(CommunicatorCache& cache, MPI_Comm handle) noexcept;
+[[gnu::cold, gnu::noinline]] Communicator* look_up_communicator(CommunicatorCache& cache,
+                                                                MPI_Comm handle) noexcept;
 
 // These return null if memory has run out.
 Communicator* add_communicator(MPI_Comm handle, std::uint64_t id, const Shape& shape) noexcept;
 // For one that no single parent made. It is known by its members, and by how many communicators of
 // those members came before it.
-Communicator* add_parentless_communicator(MPI_Comm handle) noexcept;
+[[gnu::cold, gnu::noinline]] Communicator* add_parentless_communicator(MPI_Comm handle) noexcept;
 
 void add_predefined_communicators() noexcept;
 

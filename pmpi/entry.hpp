@@ -55,7 +55,7 @@ struct Entry {
 };
 
 // Fills in `entry.next`, if the process has another definition. Returns something callable.
-[[gnu::cold]] void* find_next(Entry& entry) noexcept;
+[[gnu::cold, gnu::noinline]] void* find_next(Entry& entry) noexcept;
 
 // Calls are forwarded with one of three lengths, since a function ignores surplus arguments.
 inline constexpr std::size_t few_words = 6;
@@ -68,13 +68,17 @@ struct Invocation {
   const void* caller;
   Word words[max_words];
 
+  bool is_fortran() const { return entry->language != Language::c; }
+
   [[gnu::always_inline]] Word forward() const {
     void* next = entry->next.load(std::memory_order_relaxed);
     if (next == nullptr) [[unlikely]] {
       next = find_next(*entry);
     }
     if (entry->words <= few_words) return call(next, std::make_index_sequence<few_words>());
-    if (entry->words <= more_words) return call(next, std::make_index_sequence<more_words>());
+    if (entry->words <= more_words) [[likely]] {
+      return call(next, std::make_index_sequence<more_words>());
+    }
     return call(next, std::make_index_sequence<max_words>());
   }
 

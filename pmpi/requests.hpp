@@ -75,8 +75,8 @@ class alignas(64) RequestShard {
  private:
   static constexpr std::size_t max_displaced = 64;
 
-  void displace(const Slot& slot) noexcept;
-  Slot* find_displaced(MPI_Request request, Ticks held) noexcept;
+  [[gnu::cold, gnu::noinline]] void displace(const Slot& slot) noexcept;
+  [[gnu::cold, gnu::noinline]] Slot* find_displaced(MPI_Request request, Ticks held) noexcept;
   bool is_displaced(const Slot& slot) const {
     return to_word(&slot) - to_word(displaced_) < max_displaced * sizeof(Slot);
   }

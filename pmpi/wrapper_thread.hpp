@@ -26,11 +26,12 @@ struct WrapperThread {
 };
 
 // The calling thread, with its WrapperThread, or null if its calls are not followed.
-[[gnu::cold]] rank::ThreadState* admit_thread() noexcept;
+[[gnu::cold, gnu::noinline]] rank::ThreadState* admit_thread() noexcept;
 
 // Null if the segment has no room at all.
-[[gnu::cold]] segment::PeerRecord* add_peer(rank::ThreadState& thread, std::int32_t peer) noexcept;
-[[gnu::cold]] bool add_collective_sample(rank::ThreadState& thread) noexcept;
+[[gnu::cold, gnu::noinline]] segment::PeerRecord* add_peer(rank::ThreadState& thread,
+                                                           std::int32_t peer) noexcept;
+[[gnu::cold, gnu::noinline]] bool add_collective_sample(rank::ThreadState& thread) noexcept;
 
 inline WrapperThread& wrapper_thread(const rank::ThreadState& thread) {
   return *static_cast<WrapperThread*>(thread.wrapper_state);

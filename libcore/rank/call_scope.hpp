@@ -66,8 +66,12 @@ class CallScope {
     const std::uint64_t ticks = count(elapsed(entered_, read_clock(thread_.clock)));
     thread_.record->open_call.set(segment::RecordId::none);
     record_->ticks.publish(record_->ticks.get() + ticks);
-    if (ticks < record_->min_ticks.get()) record_->min_ticks.set(ticks);
-    if (ticks > record_->max_ticks.get()) record_->max_ticks.set(ticks);
+    if (ticks < record_->min_ticks.get()) [[unlikely]] {
+      record_->min_ticks.set(ticks);
+    }
+    if (ticks > record_->max_ticks.get()) [[unlikely]] {
+      record_->max_ticks.set(ticks);
+    }
     record_->calls.publish(record_->calls.get() + 1);
     return Ticks{ticks};
   }

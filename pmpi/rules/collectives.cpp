@@ -26,13 +26,14 @@ using ByteRule = bytes::Traffic(const Call&, Communicator&);
 }
 
 [[gnu::noinline]] Word any_collective(Invocation& invocation, ByteRule* rule) {
-  return intercept(invocation, [rule](Call& call) { record_collective(call, rule); });
+  return intercept(invocation, invocation.is_fortran(),
+                   [rule](Call& call) { record_collective(call, rule); });
 }
 
 }  // namespace
 
 // These two can be quick enough for a call through a pointer to show.
-MPITALLY_RULE(allreduce) {
+MPITALLY_HOT_RULE(allreduce) {
   record_collective(call, bytes::allreduce);
 }
 

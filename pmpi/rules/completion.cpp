@@ -200,7 +200,7 @@ MPITALLY_RULE(start_all) {
   }
 }
 
-MPITALLY_RULE(wait_one) {
+MPITALLY_HOT_RULE(wait_one) {
   const MPI_Request request = first_request(call);
   await_request(call, request);
   StatusSpace status;
@@ -212,7 +212,7 @@ MPITALLY_RULE(wait_one) {
   }
 }
 
-MPITALLY_RULE(test_one) {
+MPITALLY_HOT_RULE(test_one) {
   const MPI_Request request = first_request(call);
   await_request(call, request);
   StatusSpace status;
@@ -232,7 +232,7 @@ MPITALLY_RULE(inspect_request) {
   if (call.flag(1)) settle(call, request, 0, Outcome::seen_complete);
 }
 
-MPITALLY_RULE(wait_all) {
+MPITALLY_HOT_RULE(wait_all) {
   RequestList requests(call);
   requests.supply_statuses();
   const int code = call.forward_for_code();
@@ -255,7 +255,7 @@ MPITALLY_RULE(wait_any) {
   if (call.forward()) requests.settle_named(2, 0, MPI_SUCCESS);
 }
 
-MPITALLY_RULE(test_any) {
+MPITALLY_HOT_RULE(test_any) {
   const RequestList requests(call);
   StatusSpace status;
   supply_status(call, status);

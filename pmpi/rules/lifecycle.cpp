@@ -101,7 +101,7 @@ Word init(Invocation& invocation) {
 
 Word session_init(Invocation& invocation) {
   if (!prepare_to_start()) return pass(invocation);
-  return intercept(invocation, [](Call& call) {
+  return intercept(invocation, invocation.is_fortran(), [](Call& call) {
     if (!call.forward()) return;
     const std::lock_guard guard(start_lock);
     if (open_models.load() == 0 && !find_session_world(call)) return;

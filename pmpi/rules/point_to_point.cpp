@@ -98,13 +98,13 @@ void prepare_partitions(Call& call, Kind kind) {
 
 }  // namespace
 
-MPITALLY_RULE(send) {
+MPITALLY_HOT_RULE(send) {
   Envelope message(call, Kind::send, 3);
   message.await(call);
   if (call.forward() && message.confirm(call)) call.count_message(message.peer(), call.bytes(1));
 }
 
-MPITALLY_RULE(post_send) {
+MPITALLY_HOT_RULE(post_send) {
   Envelope message(call, Kind::send, 3);
   if (!call.forward() || !message.confirm(call)) return;
   call.count_message(message.peer(), call.bytes(1));
@@ -117,7 +117,7 @@ MPITALLY_RULE(prepare_send) {
   call.follow_persistent_request(message.operation(), {true, call.bytes(1), 0});
 }
 
-MPITALLY_RULE(receive) {
+MPITALLY_HOT_RULE(receive) {
   Envelope message(call, Kind::receive, 3);
   message.await(call);
   StatusSpace status;
@@ -125,7 +125,7 @@ MPITALLY_RULE(receive) {
   if (call.forward() && message.confirm(call)) count_arrival(call);
 }
 
-MPITALLY_RULE(post_receive) {
+MPITALLY_HOT_RULE(post_receive) {
   Envelope message(call, Kind::receive, 3);
   if (call.forward() && message.confirm(call))
     call.follow_request(message.received_at(call.site()));
@@ -171,7 +171,7 @@ MPITALLY_RULE(probe) {
   call.forward_unchecked();
 }
 
-MPITALLY_RULE(poll_probe) {
+MPITALLY_HOT_RULE(poll_probe) {
   Envelope(call, Kind::receive, 0).await(call);
   if (call.forward()) call.count_poll(call.flag(3));
 }
