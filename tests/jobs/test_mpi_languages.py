@@ -110,3 +110,10 @@ def test_the_wrappers_bring_in_no_mpi(product, mpi):
     assert [
         path for path in libraries_of(wrappers) if re.search("libmpi(?!tally)|hdf5", path)
     ] == []
+
+
+def test_nothing_preloaded_can_shadow_a_program_s_papi_or_hdf5(product, mpi):
+    names = exported(product.wrappers(mpi), product.prefix / "lib" / "libmpitally.so")
+    assert [
+        name for name in names if not re.match("(mpix?_|mpitally_|_ZN8mpitally)", name, re.I)
+    ] == []
