@@ -285,6 +285,10 @@ std::string dump_json(const Json& json, int indent) {
   return json.dump(indent, ' ', true, Json::error_handler_t::replace);
 }
 
+std::string json_string(std::string_view text) {
+  return dump_json(valid_text(text));
+}
+
 std::string render_json(const Report& report) {
   return dump_json(report_json(report), 2) + '\n';
 }

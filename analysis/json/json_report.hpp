@@ -15,6 +15,8 @@ Json report_json(const Report& report);
 // Pure ASCII, whatever bytes the strings hold. An `indent` of -1 gives one line.
 std::string dump_json(const Json& json, int indent = -1);
 
+std::string json_string(std::string_view text);  // with its quotes
+
 std::string render_json(const Report& report);
 
 }  // namespace mpitally::analysis

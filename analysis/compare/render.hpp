@@ -1,0 +1,24 @@
+// Comparisons as sentences, text and JSON. analysis/html makes pages of the JSON.
+#pragma once
+
+#include "analysis/compare/difference.hpp"
+#include "analysis/compare/scaling.hpp"
+#include "analysis/json/json_report.hpp"
+#include "analysis/text/page.hpp"
+
+namespace mpitally::analysis {
+
+std::string summary_of(const Difference& difference);
+std::string summary_of(const Scaling& scaling);
+std::string describe_change(const PartChange& change);        // "calls doubled, bytes unchanged"
+std::vector<std::string> outlook_of(const Scaling& scaling);  // the prediction, as sentences
+
+std::string render_text(const Difference& difference, const TextStyle& style);
+std::string render_text(const Scaling& scaling, const TextStyle& style);
+
+Json comparison_json(const Difference& difference);
+Json comparison_json(const Scaling& scaling);
+std::string render_json(const Difference& difference);
+std::string render_json(const Scaling& scaling);
+
+}  // namespace mpitally::analysis

@@ -1,0 +1,175 @@
+// Grids of colour with ranks down the side: the timeline and the communication matrix.
+
+/**
+ * @param {RankGroups} groups
+ * @param {number} group
+ */
+function ranksOfGroup(groups, group) {
+  const first = group * groups.size;
+  const last = Math.min(first + groups.size, groups.ranks) - 1;
+  return first === last ? `rank ${first}` : `ranks ${whole(first)}–${whole(last)}`;
+}
+
+/**
+ * A scale that puts each rank in the middle of its share of `length`, and its ticks.
+ * @param {RankGroups} groups
+ * @param {number} length
+ * @returns {[d3.AxisScale<number>, number[], Format]}
+ */
+function rankAxis(groups, length) {
+  const scale = linearScale(-0.5, groups.count * groups.size - 0.5, [0, length]);
+  const wanted = groups.ranks <= 16 ? groups.ranks : length / 70;
+  const ticks = d3.ticks(0, groups.ranks - 1, wanted).filter(Number.isInteger);
+  return [scale, ticks, whole];
+}
+
+/** @param {RankGroups} groups */
+function groupingRemark(groups) {
+  return groups.size > 1 ? ` Ranks are grouped by ${whole(groups.size)}.` : "";
+}
+
+/**
+ * One pixel a cell, as an image: tens of thousands of shapes would make the page slow.
+ * @param {number} columns
+ * @param {(string | null)[]} colours row after row
+ */
+function pixelImage(columns, colours) {
+  const canvas = element("canvas", { width: `${columns}`, height: `${colours.length / columns}` });
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  colours.forEach((colour, cell) => {
+    if (colour === null) return;
+    context.fillStyle = colour;
+    context.fillRect(cell % columns, Math.floor(cell / columns), 1, 1);
+  });
+  return canvas.toDataURL();
+}
+
+/**
+ * Fills a plot with the values, and puts their colour scale on its right.
+ * @param {Plot} plot
+ * @param {number} columns
+ * @param {Measured[]} values row after row
+ * @param {Scale} scale onto 0 to 1
+ * @param {Format} format
+ */
+function paintCells(plot, columns, values, scale, format, colourOf = d3.interpolateViridis) {
+  /** @type {(href: string, x: number, width: number) => void} */
+  const place = (href, x, width) => {
+    plot.svg
+      .append("image")
+      .attr("href", href)
+      .attr("preserveAspectRatio", "none")
+      .attr("x", x)
+      .attr("width", width)
+      .attr("height", plot.height);
+  };
+  plot.box(0, 0, plot.width, plot.height, "var(--wash)");
+  const colours = values.map((value) => (value === null ? null : colourOf(scale(value))));
+  place(pixelImage(columns, colours), 0, plot.width);
+
+  const steps = 64;
+  const ramp = d3.range(steps).map((step) => colourOf(1 - step / (steps - 1)));
+  place(pixelImage(1, ramp), plot.width + 16, 12);
+  for (const share of [0, 0.5, 1]) {
+    plot.label(format(scale.invert(share)), plot.width + 34, (1 - share) * (plot.height - 10) + 9);
+  }
+}
+
+/** @type {Record<string, [string, Format]>} */
+const timelineQuantities = {
+  mpi_share: ["Share of time in MPI", percent],
+  call_rate: ["MPI calls completed", (value) => `${amount(value)}/s`],
+  cpus: ["CPUs busy", ratio],
+  resident_bytes: ["Resident memory", bytes],
+  io_rate: ["Reads and writes", (value) => `${bytes(value)}/s`],
+};
+
+/**
+ * @param {ReportPage} page
+ * @param {string} quantity
+ */
+function timelinePlot({ groups, timeline }, quantity) {
+  const [title, format] = timelineQuantities[quantity];
+  const values = timeline.quantities[quantity];
+  const height = Math.max(120, Math.min(384, 24 * groups.count));
+  const plot = new Plot(`${title}, by rank and time`, { width: 930, height, right: 110 });
+  const time = linearScale(0, timeline.seconds, [0, plot.width]);
+  plot.leftAxis(...rankAxis(groups, height), "Rank");
+  plot.bottomAxis(time, time.ticks(8), duration, "Time since the job started");
+  const most = quantity === "mpi_share" ? 1 : (d3.max(values, (value) => value) ?? 1);
+  paintCells(plot, timeline.columns, values, linearScale(0, most), format);
+  plot.explore(timeline.columns, groups.count, (column, row) => {
+    const [from, to] = [column, column + 1].map(
+      (edge) => (edge * timeline.seconds) / timeline.columns,
+    );
+    const value = values[row * timeline.columns + column];
+    const reading = value === null ? "no reading" : format(value);
+    return `${asTitle(ranksOfGroup(groups, row))}, ${duration(from)} to ${duration(to)}: ${reading}`;
+  });
+  return plot.node;
+}
+
+/** @param {ReportPage} page */
+function timelineSection(page) {
+  const { columns, quantities } = page.timeline;
+  const measured = Object.keys(timelineQuantities).filter((name) =>
+    quantities[name].some((value) => value !== null),
+  );
+  const title = "Ranks over time";
+  if (!measured.length) return section("timeline", title, remark("The profile has no timeline."));
+  const advice =
+    columns < 8 ? " The job lasted few readings; a lower MPITALLY_INTERVAL gives more." : "";
+  return section(
+    "timeline",
+    title,
+    remark(
+      `A rank that spends less time in MPI than the rest is the one they wait for.${groupingRemark(page.groups)}${advice}`,
+    ),
+    switcher(measured.map((name) => [timelineQuantities[name][0], () => timelinePlot(page, name)])),
+  );
+}
+
+/**
+ * @param {ReportPage} page
+ * @param {"bytes" | "messages"} quantity
+ */
+function matrixPlot({ groups, matrix }, quantity) {
+  const plot = new Plot(`The ${quantity} sent from each rank to each other`, {
+    width: 360,
+    height: 360,
+    right: 100,
+  });
+  plot.leftAxis(...rankAxis(groups, plot.height), "Sender");
+  plot.bottomAxis(...rankAxis(groups, plot.width), "Receiver");
+  const values = matrix[quantity].map((value, cell) => (matrix.messages[cell] ? value : null));
+  const [least = 1, most = 1] = d3.extent(matrix[quantity].filter((value) => value > 0));
+  const scale = most > 100 * least ? logScale(least, most) : linearScale(0, most);
+  // Without its palest and darkest ends, so that lone cells show on a light page and a dark one.
+  const colourOf = (/** @type {number} */ share) => d3.interpolatePlasma(0.1 + 0.65 * share);
+  paintCells(plot, groups.count, values, scale, quantity === "bytes" ? bytes : amount, colourOf);
+  plot.explore(groups.count, groups.count, (column, row) => {
+    const cell = row * groups.count + column;
+    return (
+      `${asTitle(ranksOfGroup(groups, row))} to ${ranksOfGroup(groups, column)}: ` +
+      `${bytes(matrix.bytes[cell])} in ${counted(matrix.messages[cell], "message")}`
+    );
+  });
+  return plot.node;
+}
+
+/** @param {ReportPage} page */
+function matrixSection(page) {
+  const title = "Who sends to whom";
+  if (!page.matrix.messages.some(Boolean)) {
+    return section("matrix", title, remark("No point-to-point messages were recorded."));
+  }
+  return section(
+    "matrix",
+    title,
+    remark(`Point-to-point messages only.${groupingRemark(page.groups)}`),
+    switcher([
+      ["Bytes", () => matrixPlot(page, "bytes")],
+      ["Messages", () => matrixPlot(page, "messages")],
+    ]),
+  );
+}

@@ -1,0 +1,115 @@
+// The top of a report: how the job went, and what cost it most.
+
+/**
+ * Each link marks the finding's region, call, function and ranks wherever they are shown.
+ * @param {Finding} finding
+ * @param {JobReport} report
+ */
+function evidenceLinks(finding, report) {
+  /** @type {[boolean, string, string][]} */
+  const targets = [
+    [
+      report.outcome.places.length > 0 && !report.complete && finding.kind === "hang",
+      "places",
+      "Where ranks were",
+    ],
+    [finding.region_id !== null, "regions", "The region"],
+    [finding.site_id !== null, "mpi", "The call"],
+    [Boolean(finding.hot_function), "functions", "The function"],
+    [finding.kind === "small_messages", "sizes", "Message sizes"],
+  ];
+  const found = targets.filter(([applies]) => applies);
+  if (finding.ranks.count || !found.length) found.push([true, "time", "Time by rank"]);
+  const marks = [
+    `region ${finding.region_id}`,
+    `call ${finding.site_id} ${finding.region_id}`,
+    `function ${finding.hot_function}`,
+    ...finding.ranks.groups.map((group) => `ranks ${group}`),
+  ];
+  return found.map(([, id, label]) => {
+    const link = element("a", { href: `#${id}` }, label);
+    link.addEventListener("click", () => markEvidence(new Set(marks)));
+    return link;
+  });
+}
+
+/**
+ * @param {Finding} finding
+ * @param {JobReport} report
+ */
+function findingItem(finding, report) {
+  const seconds = finding.seconds ?? 0;
+  const share = seconds / Math.max(report.efficiency?.seconds ?? 0, seconds);
+  const cost = seconds > 0 ? remark(`${duration(seconds)}, ${percent(share)}`) : "";
+  return element(
+    "li",
+    {},
+    element("div", {}, element("strong", { class: "bad" }, asTitle(finding.kind)), cost),
+    element(
+      "div",
+      {},
+      element("p", { class: "message" }, finding.message),
+      remark(finding.evidence.join(" ")),
+      finding.advice
+        ? element("p", { class: "advice" }, element("b", {}, "Next: "), finding.advice)
+        : "",
+    ),
+    element("div", { class: "links" }, ...evidenceLinks(finding, report)),
+  );
+}
+
+/** @param {JobReport} report */
+function usesMpi(report) {
+  return report.ranks > 1 || report.job.mpi_library !== "";
+}
+
+/** @param {JobReport} report */
+function verdictSection(report) {
+  const { efficiency, findings, outcome } = report;
+  const well = report.complete || outcome.status === "running";
+  /** @type {[string, string][]} */
+  const tiles = [["Run time", duration(efficiency?.seconds ?? null)]];
+  if (efficiency && usesMpi(report)) {
+    tiles.push(
+      ["Parallel efficiency", ratio(efficiency.parallel)],
+      ["Load balance", ratio(efficiency.load_balance)],
+      ["Communication", ratio(efficiency.communication)],
+    );
+  }
+  tiles.push(["Profiler cost, estimated", percent(report.overheads.profiler_share)]);
+  return element(
+    "section",
+    { id: "verdict", "aria-label": "Verdict" },
+    element("p", { class: well ? "faint" : "bad" }, outcome.summary),
+    element("h2", { class: "headline" }, report.verdict),
+    definitions("tiles", tiles),
+    element(
+      "ol",
+      { class: "findings" },
+      ...findings.map((finding) => findingItem(finding, report)),
+    ),
+  );
+}
+
+/** @param {JobReport} report */
+function placesSection({ outcome }) {
+  /** @type {(id: string, title: string, rows: RanksAlike[]) => Content} */
+  const table = (id, title, rows) =>
+    !rows.length
+      ? ""
+      : sortableTable(
+          id,
+          [
+            { title, value: (row) => row.description },
+            { title: "Which", value: (row) => row.ranks.text },
+            { title: "Ranks", value: (row) => row.ranks.count, format: whole },
+          ],
+          rows,
+        );
+  return section(
+    "places",
+    "Where the ranks were",
+    table("places-table", "At the last reading", outcome.places),
+    table("endings-table", "Ending", outcome.endings),
+  );
+}
