@@ -37,6 +37,22 @@ Inquiry::Inquiry(const Profile& examined)
       std::max(outcome.stalled_seconds, profile.job.seconds - earliest_end) < least_seconds;
 }
 
+double blocked_seconds(const RankRow& rank) {
+  // CPU time is known only for the rank's whole life, so this is a lower bound.
+  return std::max(rank.run_seconds - rank.user_seconds - rank.system_seconds - queued_seconds(rank),
+                  0.0);
+}
+
+Ranks callers_of(const Inquiry& inquiry, const CallTotals& totals) {
+  if (totals.ranks < inquiry.ranks)
+    return Ranks(totals.seconds.max_rank < 0 ? 0 : 1, totals.seconds.max_rank);
+  Ranks all;
+  for (const Ranks& program : inquiry.programs)
+    all.insert(all.end(), program.begin(), program.end());
+  std::sort(all.begin(), all.end());
+  return all;
+}
+
 void run_detectors(Inquiry& inquiry) {
   using Detector = std::vector<Finding> (*)(const Inquiry&);
   const std::vector<Detector> detectors = {

@@ -30,6 +30,12 @@ struct Inquiry {
   std::vector<Finding> found;  // so far
 };
 
+// For how long a rank's run was neither on a CPU nor queued for one; NaN if that was not measured.
+double blocked_seconds(const RankRow& rank);
+
+// The ranks that made some calls, as far as their totals tell: all, or the one that took longest.
+Ranks callers_of(const Inquiry& inquiry, const CallTotals& totals);
+
 // Runs every detector, and leaves `inquiry.found` costliest first.
 void run_detectors(Inquiry& inquiry);
 

@@ -159,6 +159,7 @@ Json outcome_json(const Outcome& outcome) {
       .whole("complete_ranks", outcome.complete_ranks)
       .whole("partial_ranks", outcome.partial_ranks)
       .whole("missing_ranks", outcome.missing_ranks)
+      .whole("mpi_calls", outcome.mpi_calls)
       .real("stalled_seconds", outcome.stalled_seconds)(
           "endings", array_of(outcome.endings, ending_json))("places",
                                                              array_of(outcome.places, place_json))

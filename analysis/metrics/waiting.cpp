@@ -34,7 +34,7 @@ std::vector<Waiting> split_collectives(const Profile& profile) {
                     coverage,
                     scale * sample.waiting_seconds,
                     scale * (sample.seconds - sample.waiting_seconds),
-                    std::fmin(scale * sample.delay_seconds, totals.seconds.max),
+                    scale * sample.delay_seconds,
                     std::move(late[found->first])};
     for (LateRank& rank : waiting.late)
       rank.share = std::min(rank.share / sample.waiting_seconds, 1.0);

@@ -29,6 +29,11 @@ struct Waiting {
 // Most waiting first.
 std::vector<Waiting> split_collectives(const Profile& profile);
 
+// Ranks leave even a perfectly timed collective some microseconds apart.
+inline bool is_real_waiting(const Waiting& waiting) {
+  return waiting.delay_seconds > 10e-6 * waiting.calls;
+}
+
 // For how long a rank's work stood still because it had no CPU; 0 if that was not measured.
 double queued_seconds(const RankRow& rank);
 

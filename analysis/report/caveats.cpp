@@ -43,7 +43,7 @@ void add_completeness(const Inquiry& inquiry, Caveats& caveats) {
 void add_disturbances(const Inquiry& inquiry, Caveats& caveats) {
   if (inquiry.most_queued_seconds >= inquiry.least_seconds) {
     caveats.push_back(
-        {"contention", fmt::format("Ranks waited up to {} for a CPU. That inflates their times, "
+        {"contention", fmt::format("Ranks waited up to {} for a CPU. That lengthens their times, "
                                    "and no rank is blamed for what it could explain.",
                                    format_seconds(inquiry.most_queued_seconds))});
   }

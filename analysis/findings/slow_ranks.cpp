@@ -1,0 +1,184 @@
+#include "analysis/findings/slow_ranks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/format/quantities.hpp"
+#include "analysis/metrics/event_metrics.hpp"
+
+namespace mpitally::analysis {
+namespace {
+
+constexpr std::string_view instructions = "PAPI_TOT_INS";
+constexpr std::string_view cycles = "PAPI_TOT_CYC";
+
+bool among(const Ranks& ranks, std::int32_t rank) {
+  return std::binary_search(ranks.begin(), ranks.end(), rank);
+}
+
+// The slow ranks' means over those of the rest; NaN where not counted.
+struct Contrast {
+  double instructions = not_measured;
+  double ipc = not_measured;
+  double clock = not_measured;
+  bool with_polling = true;
+};
+
+Contrast contrast_runs(const Profile& profile, const Ranks& program, const Ranks& slow) {
+  EventTotals events[2] = {EventTotals(profile), EventTotals(profile)};
+  double cpu_seconds[2] = {};
+  for (const std::int32_t rank : program) {
+    const int side = among(slow, rank) ? 1 : 0;
+    events[side].add(profile.ranks.events(), rank);
+    cpu_seconds[side] += profile.ranks[rank].user_seconds;
+  }
+  const auto ratio = [&](std::string_view event) {
+    return events[1].mean(event) / events[0].mean(event);
+  };
+  return {ratio(instructions), ratio(instructions) / ratio(cycles),
+          events[1].total(cycles) / cpu_seconds[1] / (events[0].total(cycles) / cpu_seconds[0])};
+}
+
+// A region without MPI calls is free of the instructions that waiting ranks spend on polling.
+void refine_by_region(const Profile& profile, const Finding& finding, Contrast& contrast) {
+  if (finding.region_id < 0) return;
+  const RegionSummaryRow& region = profile.region_summary[finding.region_id];
+  if (region.threads != 1 || region.mpi_seconds.mean > 0.05 * region.seconds.mean) return;
+  EventTotals all(profile);
+  EventTotals slow(profile);
+  all.add(profile.region_summary.events(), finding.region_id);
+  std::int32_t count = 0;
+  for (std::size_t row = 0; row < profile.slow_ranks.size(); ++row) {
+    if (profile.slow_ranks[row].region_id != finding.region_id ||
+        !among(finding.ranks, profile.slow_ranks[row].rank))
+      continue;
+    slow.add(profile.slow_ranks.events(), row);
+    ++count;
+  }
+  const auto ratio = [&](std::string_view event) {
+    return slow.mean(event) * (region.ranks - count) / (all.total(event) - slow.total(event));
+  };
+  if (count < region.ranks && std::isfinite(ratio(instructions))) {
+    contrast = {ratio(instructions), ratio(instructions) / ratio(cycles), contrast.clock, false};
+  }
+}
+
+// How much longer than the rest the slow ranks were neither running nor ready to.
+double extra_blocked_seconds(const Profile& profile, const Ranks& program, const Ranks& slow) {
+  double sums[2] = {};
+  for (const std::int32_t rank : program)
+    sums[among(slow, rank) ? 1 : 0] += blocked_seconds(profile.ranks[rank]);
+  return sums[1] / slow.size() - sums[0] / (program.size() - slow.size());
+}
+
+}  // namespace
+
+std::vector<double> explained_seconds(const Inquiry& inquiry) {
+  std::vector<double> seconds(inquiry.profile.ranks.size());
+  for (const Finding& finding : inquiry.found) {
+    const std::string& kind = finding.kind;
+    // Time lost to crowding is taken off as `queued_seconds`.
+    const bool swapping = kind == "placement" && !finding.ranks.empty() &&
+                          inquiry.profile.ranks[finding.ranks[0]].peak_swapped_bytes > 0;
+    const bool outside_mpi = kind == "slow_io" && finding.site_id < 0;
+    if (!swapping && !outside_mpi && kind != "serial" && kind != "straggler" && kind != "imbalance")
+      continue;
+    for (const std::int32_t rank : finding.ranks) seconds[rank] += finding.seconds;
+  }
+  return seconds;
+}
+
+std::int32_t region_of_excess(const Profile& profile, std::int32_t rank, double excess) {
+  std::int32_t best = -1;
+  for (const SlowRankRow& row : profile.slow_ranks) {
+    if (row.rank != rank) continue;
+    const RegionSummaryRow& region = profile.region_summary[row.region_id];
+    const bool deeper = best < 0 || profile.paths[row.region_id].depth > profile.paths[best].depth;
+    if (deeper && row.useful_seconds - region.useful_seconds.min >= 0.7 * excess)
+      best = row.region_id;
+  }
+  // Where few ranks enter a region, they are not slow beside each other.
+  for (const RegionSummaryRow& region : profile.region_summary) {
+    const bool few = region.ranks == 1 && region.useful_seconds.max_rank == rank;
+    const bool deeper =
+        best < 0 || profile.paths[region.region_id].depth > profile.paths[best].depth;
+    if (few && deeper && region.useful_seconds.max >= 0.7 * excess) best = region.region_id;
+  }
+  return best;
+}
+
+void add_waiting_call(const Inquiry& inquiry, Finding& finding) {
+  const Profile& profile = inquiry.profile;
+  for (const Waiting& waiting : inquiry.waiting) {
+    if (waiting.waiting_seconds < finding.seconds / 3) continue;
+    double share = 0;
+    for (const LateRank& late : waiting.late)
+      share += among(finding.ranks, late.rank) ? late.share : 0;
+    if (share < 0.5) continue;
+    finding.site_id = waiting.site_id;
+    finding.evidence.push_back(
+        fmt::format("The others wait in {}.", name_call(profile, waiting.site_id)));
+    return;
+  }
+}
+
+void add_cause(const Inquiry& inquiry, const Ranks& program, Finding& finding) {
+  const Profile& profile = inquiry.profile;
+  Contrast contrast = contrast_runs(profile, program, finding.ranks);
+  refine_by_region(profile, finding, contrast);
+  const std::string_view they = verb(finding.ranks, "it", "they");
+  const std::string spread =
+      fmt::format("Spread the work{} more evenly over the ranks",
+                  finding.region_id < 0 ? "" : " of " + name_region(profile, finding.region_id));
+  std::string cause;
+  if (extra_blocked_seconds(profile, program, finding.ranks) > finding.seconds / 2) {
+    cause = fmt::format("For most of the extra time {} off the CPU.",
+                        verb(finding.ranks, "it is", "they are"));
+    finding.advice = fmt::format("Find what {} for{}: a file, a lock, a device or a sleep.",
+                                 verb(finding.ranks, "it waits", "they wait"),
+                                 in_region(profile, finding.region_id));
+  } else if (contrast.instructions > 1.05 && std::isfinite(contrast.instructions)) {
+    cause = fmt::format("The work is uneven: {} ran {:.2f}x the instructions.", they,
+                        contrast.instructions);
+    finding.advice = spread + ".";
+  } else if (contrast.clock < 0.95) {
+    cause = fmt::format("The speed is uneven: {} got {} of the others' cycles per CPU second.",
+                        they, format_percent(contrast.clock));
+    finding.advice = fmt::format("Have {} checked for throttling, and run without it meanwhile.",
+                                 name_hosts(profile, finding.ranks));
+  } else if (contrast.ipc < 0.95) {
+    cause = fmt::format(
+        "The speed is {}uneven: {} ran no more instructions, at {} of the others' IPC{}.",
+        contrast.with_polling ? "probably " : "", they, format_percent(contrast.ipc),
+        contrast.with_polling ? " (though theirs include MPI's polling)" : "");
+    finding.advice =
+        "Suspect memory: check NUMA binding, and compare cache misses with "
+        "MPITALLY_EVENTS=ipc,cache.";
+  } else if (std::isfinite(contrast.ipc)) {
+    cause =
+        fmt::format("The work is probably uneven: {} computed for longer at the same speed.", they);
+    finding.advice = spread + ".";
+  } else {
+    cause = "Without hardware counters, more work cannot be told from a slower CPU.";
+    finding.advice = spread + "; if it is even already, try other hosts or cores.";
+  }
+  finding.evidence.push_back(cause);
+}
+
+const Ranks& program_of(const Inquiry& inquiry, std::int32_t rank) {
+  static const Ranks none;
+  for (const Ranks& program : inquiry.programs) {
+    if (among(program, rank)) return program;
+  }
+  return none;
+}
+
+std::string compare_times(double longer, double shorter) {
+  if (longer > 100 * shorter) return "far longer than";
+  return longer < 1.5 * shorter ? format_percent(longer / shorter - 1) + " longer than"
+                                : fmt::format("{:.1f}x as long as", longer / shorter);
+}
+
+}  // namespace mpitally::analysis

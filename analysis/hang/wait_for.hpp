@@ -1,0 +1,41 @@
+// Whom the ranks that are stuck in MPI wait for. The work is linear in the number of ranks.
+#pragma once
+
+#include <optional>
+
+#include "analysis/hang/whereabouts.hpp"
+
+namespace mpitally::analysis {
+
+// The stuck ranks in one instance of a collective.
+struct Gathering {
+  std::int32_t communicator_id = -1;
+  std::int64_t sequence = -1;
+  Ranks ranks;    // in the function that most of them called
+  Ranks others;   // in another function
+  Ranks missing;  // members that never entered it
+  Ranks gone;     // members that have left a call which no rank can leave alone
+};
+
+enum class Obstacle : std::uint8_t {
+  mismatch,   // the culprits called another collective than the rest
+  departed,   // they have ended, or called MPI_Finalize
+  silent,     // nothing is known of them
+  elsewhere,  // they are outside MPI
+  cycle,      // they wait for each other's messages
+  absent,     // they are stuck in another call than the collective that needs them
+  unknown,
+};
+
+struct Blockage {
+  Ranks stuck;
+  std::optional<Gathering> gathering;  // the largest
+  Obstacle obstacle = Obstacle::unknown;
+  Ranks culprits;
+  bool certain = false;   // that the stuck ranks can never go on
+  bool wildcard = false;  // one of them would take a message from any rank
+};
+
+Blockage find_blockage(const Profile& profile, const std::vector<Position>& positions);
+
+}  // namespace mpitally::analysis

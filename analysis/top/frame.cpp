@@ -1,0 +1,82 @@
+#include "analysis/top/frame.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/format/quantities.hpp"
+#include "analysis/text/text_report.hpp"
+
+namespace mpitally::analysis {
+namespace {
+
+void write_progress(const Report& report, const Report* earlier, Page& page) {
+  const auto calls = static_cast<double>(report.outcome.mpi_calls);
+  std::string text = fmt::format("Progress: {} MPI calls", format_count(calls));
+  if (earlier != nullptr && report.job.seconds > earlier->job.seconds && report.job.live) {
+    const double rate = (calls - static_cast<double>(earlier->outcome.mpi_calls)) /
+                        (report.job.seconds - earlier->job.seconds);
+    text += fmt::format(", now {} a second", format_count(std::max(rate, 0.0)));
+  }
+  page.line(text + ".");
+  if (!report.efficiency) return;
+  const Efficiency& efficiency = *report.efficiency;
+  text = fmt::format("Parallel efficiency {} = load balance {} x communication {}",
+                     format_ratio(efficiency.parallel), format_ratio(efficiency.load_balance),
+                     format_ratio(efficiency.communication));
+  if (!report.intervals.empty())
+    text += "; lately " + format_ratio(report.intervals.back().efficiency.parallel);
+  page.line(text, Tone::strong);
+}
+
+void write_slowest(const Report& report, std::size_t room, Page& page) {
+  std::vector<Cells> rows;
+  for (const RankLine& line : report.ranks.lines) {
+    // One line is for the titles, and one for the count of the rest.
+    if (rows.size() + 2 >= room) break;
+    const RankRow& rank = line.rank;
+    rows.push_back({std::to_string(rank.rank), line.host, format_seconds(line.useful_seconds),
+                    format_percent(rank.run_mpi_seconds / rank.run_seconds),
+                    line.position.empty() ? std::string(state_name(rank.state)) : line.position});
+  }
+  if (rows.empty()) return;
+  page.table({{"Slowest"}, {"host", Column::text}, {"useful"}, {"in MPI"}, {"now", Column::text}},
+             rows);
+  page.omitted(report.ranks.lines.size() + report.ranks.omitted - rows.size(), "rank");
+}
+
+std::size_t lines_left(const Page& page, std::size_t height) {
+  const auto used =
+      static_cast<std::size_t>(std::count(page.text().begin(), page.text().end(), '\n'));
+  return height - std::min(used, height);
+}
+
+}  // namespace
+
+std::string render_frame(const Report& report, const Report* earlier, const TextStyle& style,
+                         std::size_t height) {
+  Page page(style);
+  write_job_section(report, page);
+  write_progress(report, earlier, page);
+  page.gap();
+  for (std::size_t index = 0; index < std::min<std::size_t>(report.findings.size(), 2); ++index) {
+    const Finding& finding = report.findings[index];
+    page.paragraph(finding.message, Tone::bad, "! ");
+    if (finding.kind != "hang") continue;
+    for (const std::string& sentence : finding.evidence)
+      page.paragraph(sentence, Tone::plain, "  ");
+  }
+  page.gap();
+  write_places(report.outcome.places, std::max<std::size_t>(lines_left(page, height) / 3, 1), page);
+  page.gap();
+  write_slowest(report, lines_left(page, height), page);
+
+  std::string text = page.text();
+  std::size_t end = 0;
+  for (std::size_t line = 0; line < height && end < text.size(); ++line)
+    end = text.find('\n', end) + 1;
+  return text.erase(end);
+}
+
+}  // namespace mpitally::analysis
