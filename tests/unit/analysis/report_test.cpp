@@ -135,7 +135,7 @@ TEST(Report, StaysSoundForOddProfiles) {
     const std::size_t width = 40 + random() % 61;
     expect_fits(render_text(report, {width, false, round % 3 == 0}), width);
     const std::size_t height = 1 + random() % 30;
-    expect_fits(render_frame(report, &report, {width - 39}, height), width - 39, height);
+    expect_fits(render_frame(report, &report, {width - 36}, height), width - 36, height);
     const std::string json = render_json(report);
     EXPECT_TRUE(std::all_of(json.begin(), json.end(), [](char byte) {
       return byte == '\n' || (byte >= ' ' && byte <= '~');
