@@ -7,6 +7,7 @@ set_target_properties(mpitally_cli PROPERTIES OUTPUT_NAME mpitally)
 target_link_libraries(mpitally_cli PRIVATE
   mpitally_base
   mpitally_events
+  mpitally_collector
   mpitally_launch
   Boost::program_options
   fmt::fmt)

@@ -1,6 +1,5 @@
 #include "libcore/rank/collector_connection.hpp"
 
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -97,28 +96,11 @@ bool CollectorConnection::send(const link::Counters& counters, std::span<const i
   return send_patiently(counters, descriptors);
 }
 
-CollectorConnection::Parting CollectorConnection::leave(const link::Done& done,
-                                                        double wait_seconds) {
-  Parting parting;
-  if (!is_still_ours()) {
-    parting.released = true;  // the collector sees the process end, and needs no word
-    return parting;
-  }
-  // The collector keeps to the same limit and then explains itself, so give it time to.
-  const auto limit =
-      std::chrono::duration_cast<Steady::duration>(std::chrono::duration<double>(wait_seconds + 1));
-  auto deadline = Steady::now() + (send_patiently(done, {}) ? limit : Steady::duration{});
-  while (true) {
-    if (const auto packet = link::receive(socket_.get())) {
-      if (const auto output = packet->as<link::Output>()) parting.output = output->path;
-      if (packet->type == link::MessageType::progress) deadline = Steady::now() + limit;
-      if (auto release = packet->as<link::Release>()) return {true, std::move(release->lines), {}};
-      continue;
-    }
-    if (errno != EAGAIN || Steady::now() >= deadline) return parting;
-    pollfd readable{socket_.get(), POLLIN, 0};
-    ::poll(&readable, 1, 100);
-  }
+link::Parting CollectorConnection::leave(const link::Done& done, double wait_seconds) {
+  // Without the socket, the collector still sees the process end.
+  if (!is_still_ours()) return {.released = true};
+  send_patiently(done, {});
+  return link::await_release(socket_.get(), wait_seconds);
 }
 
 void CollectorConnection::drop() {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "libcore/link/messages.hpp"
+#include "libcore/link/parting.hpp"
 #include "libcore/system/file_descriptor.hpp"
 
 namespace mpitally::rank {
@@ -21,12 +21,7 @@ class CollectorConnection {
 
   bool send(const link::Counters& counters, std::span<const int> descriptors);
 
-  struct Parting {
-    bool released = false;  // else the collector was lost, or did not answer in time
-    std::vector<std::string> lines;
-    std::string output;  // the profile's path, if the collector ever said
-  };
-  Parting leave(const link::Done& done, double wait_seconds);
+  link::Parting leave(const link::Done& done, double wait_seconds);
 
   // In a forked child, whose copy would hide its parent's death from the collector.
   void drop();

@@ -83,6 +83,7 @@ void make_session() {
   session->launch = link::detect_launch();
   const std::string failure = join_job(*session);
   if (!failure.empty()) lines.push_back("not profiling this job: " + failure);
+  lines.insert(lines.end(), session->plan.warnings.begin(), session->plan.warnings.end());
   for (const events::PlannedEvent& event : session->plan.events) {
     // Users who named no event need not hear, from every job, that there is no PMU.
     if (!event.measured && session->settings.events) {
@@ -106,11 +107,8 @@ void say_farewell(Session& session, int status) {
   ::fcloseall();
   const auto parting = session.collector.leave(done, session.settings.wait_seconds);
   std::for_each(parting.lines.begin(), parting.lines.end(), print_line);
-  if (parting.released || session.launch.rank != 0) return;
-  print_line(parting.output.empty()
-                 ? "the collector was lost before it stored anything, so there is no profile"
-                 : "the collector was lost; what it stored is kept, and 'mpitally recover " +
-                       parting.output + "' makes the profile");
+  if (!parting.released && session.launch.rank == 0)
+    print_line(link::lost_collector_line(parting.output));
 }
 
 void finish_session(int status, void* /*unused*/) {

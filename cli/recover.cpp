@@ -1,0 +1,24 @@
+#include <iostream>
+
+#include "cli/options.hpp"
+#include "collector/left_journals.hpp"
+
+namespace mpitally::cli {
+
+int recover_command(const Arguments& arguments) {
+  std::string profile;
+  Options options(
+      "mpitally recover PROFILE",
+      "Makes the HDF5 file from the journals that a killed job left, removes them, and prints\n"
+      "the file's path. PROFILE is the job's output, or one of its journals. It is safe to\n"
+      "repeat or interrupt this command.",
+      "mpitally recover job.h5");
+  options.operand("PROFILE", profile);
+  if (!options.parse(arguments)) return 0;
+  const Recovery recovery = recover_profile(profile);
+  if (!recovery.was_needed) std::cerr << "mpitally: the profile is already whole\n";
+  std::cout << recovery.profile.string() << '\n';
+  return 0;
+}
+
+}  // namespace mpitally::cli

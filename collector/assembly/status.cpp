@@ -1,0 +1,157 @@
+// A rank's own row, where its threads were, its timeline, and what went wrong in it.
+#include <algorithm>
+
+#include "collector/assembly/assembly.hpp"
+#include "libcore/segment/layout.hpp"
+
+namespace mpitally {
+namespace {
+
+struct IncidentNote {
+  const char* kind;
+  const char* text;
+};
+
+// By segment::Incident.
+constexpr IncidentNote incident_notes[] = {
+    {"regions", "A region was ended that was not the innermost open one; that call was ignored."},
+    {"regions", "A region had no name, or one of over 4,096 bytes; that call was ignored."},
+    {"limit",
+     "A rank's memory for measurements filled up. Later regions and call sites are in (other) "
+     "rows, and later peers are left out. Raise MPITALLY_MEMORY."},
+    {"limit", "Regions were nested more than 1,024 deep. The deeper ones are in an (other) row."},
+    {"limit",
+     "There were more communicators than are recorded. The later ones have no name or size."},
+    {"events",
+     "A thread's counters could not be opened or read, so its events are not counted. If there "
+     "are many threads, raise the limit on open files (ulimit -n)."},
+};
+static_assert(std::size(incident_notes) == segment::incident_kinds);
+
+double scaled(std::int64_t amount, double unit) {
+  return amount < 0 ? not_measured : static_cast<double>(amount) * unit;
+}
+
+void fill_ending(RankRow& row, const pages::Status& status) {
+  row.state = status.complete ? RankState::complete : RankState::partial;
+  row.ending = status.ending <= Ending::vanished ? status.ending : Ending::unknown;
+  row.exit_code = status.exit_code;
+  row.signal = status.signal;
+}
+
+void fill_times(RankRow& row, const RankSource& source) {
+  const pages::Status& status = source.status;
+  row.started_at = source.started_at;
+  row.seconds = source.seconds(status.now.age);
+  row.mpi_seconds = source.seconds(status.mpi);
+  row.startup_seconds = source.seconds(status.startup);
+  row.run_seconds = source.seconds(status.now.run);
+  row.shutdown_seconds =
+      source.seconds(elapsed(Ticks{count(status.startup) + count(status.now.run)}, status.now.age));
+  row.run_mpi_seconds = source.seconds(status.now.run_mpi);
+  row.paused_seconds = source.seconds(status.paused);
+  row.profiler_seconds = source.seconds(status.profiler);
+  row.progressed_at = source.started_at + source.seconds(status.progressed);
+  row.mpi_calls = as_count(status.now.successful_calls + status.failed_polls);
+  row.failed_polls = as_count(status.failed_polls);
+  row.failed_poll_seconds = source.seconds(status.failed_poll_time);
+  row.bytes_sent = as_count(status.bytes_sent);
+  row.bytes_received = as_count(status.bytes_received);
+}
+
+void fill_usage(RankRow& row, const ProcessUsage& usage, const pages::Scheduling& scheduling) {
+  row.user_seconds = scaled(usage.user_ms, 1e-3);
+  row.system_seconds = scaled(usage.system_ms, 1e-3);
+  row.minor_faults = usage.minor_faults;
+  row.major_faults = usage.major_faults;
+  row.read_bytes = usage.read_bytes;
+  row.written_bytes = usage.written_bytes;
+  row.queued_seconds = scaled(scheduling.queued_ns, 1e-9);
+  row.threads = scheduling.most_threads;
+  row.busy_threads = scheduling.busy_threads;
+  row.peak_resident_bytes = scheduling.peak_resident_bytes;
+  row.peak_swapped_bytes = scheduling.peak_swapped_bytes;
+  row.voluntary_switches = scheduling.voluntary_switches;
+  row.involuntary_switches = scheduling.involuntary_switches;
+}
+
+void add_position(Assembly& assembly, const RankSource& source, const pages::Position& position) {
+  const auto thread = static_cast<std::int32_t>(position.thread & INT32_MAX);
+  const std::int32_t site = assembly.sites[position.site];
+  const bool has_partners = position.sequence != 0 || position.pending != 0;
+  assembly.profile.threads.edit().rows.push_back(
+      {source.rank, thread, position.tid, position.ended, assembly.regions[position.region], site,
+       position.in_call && site >= 0,
+       site >= 0 ? source.started_at + source.seconds(position.entered) : not_measured,
+       has_partners ? communicator_id(assembly, position.communicator) : -1,
+       position.sequence != 0 ? as_count(position.sequence) : -1,
+       static_cast<std::int32_t>(position.pending & INT32_MAX)});
+  for (const pages::Wait& wait : position.waits) {
+    const bool is_known = wait.peer >= any_peer && wait.peer < assembly.profile.job.ranks;
+    assembly.profile.waits.edit().rows.push_back(
+        {source.rank, thread, wait.kind == WaitKind::send ? WaitKind::send : WaitKind::receive,
+         is_known ? wait.peer : unknown_peer, wait.tag});
+  }
+}
+
+void add_timeline(Assembly& assembly, const RankSource& source) {
+  std::vector<pages::Moment> moments = assembly.rows<pages::Moment>(source.rank);
+  moments.push_back(source.status.now);
+  auto& table = assembly.profile.timeline.edit();
+  Ticks latest{};
+  for (const pages::Moment& moment : moments) {
+    if (moment.age <= latest) continue;
+    latest = moment.age;
+    const ProcessUsage& usage = moment.usage;
+    table.rows.push_back({source.rank, source.started_at + source.seconds(moment.age),
+                          source.seconds(moment.run), source.seconds(moment.run_mpi),
+                          as_count(moment.successful_calls),
+                          scaled(usage.user_ms, 1e-3) + scaled(usage.system_ms, 1e-3),
+                          usage.resident_bytes, usage.read_bytes, usage.written_bytes});
+    source.add_events(table.events, moment.events);
+  }
+}
+
+void add_notes(Assembly& assembly, const RankSource& source) {
+  const pages::Status& status = source.status;
+  for (std::size_t kind = 0; kind < std::min(status.incidents.size(), segment::incident_kinds);
+       ++kind) {
+    if (status.incidents[kind] > 0)
+      assembly.note(incident_notes[kind].kind, incident_notes[kind].text, source.rank);
+  }
+  if (status.damaged) {
+    assembly.note("damage",
+                  "The program overwrote a rank's measurements, so it may have a memory fault. "
+                  "The rank's values are from the last sound reading.",
+                  source.rank);
+  }
+  if (status.misnumbered) {
+    assembly.note("collector",
+                  "MPI and the launcher disagree on the ranks of this job; ranks have the "
+                  "launcher's numbers. Check that the launcher suits the MPI (srun --mpi=...).",
+                  source.rank);
+  }
+}
+
+}  // namespace
+
+void add_status(Assembly& assembly, const RankSource& source) {
+  auto& ranks = assembly.profile.ranks.edit();
+  RankRow& row = ranks.rows.back();
+  row.host_id = assembly.hosts[source.identity.host];
+  row.pid = source.identity.pid;
+  row.affinity = source.identity.affinity;
+  fill_ending(row, source.status);
+  fill_times(row, source);
+  fill_usage(row, source.status.now.usage, source.status.scheduling);
+  source.add_events(ranks.events, source.status.now.events);
+  Job& job = assembly.profile.job;
+  job.seconds = std::max(job.seconds, row.started_at + row.seconds);
+
+  for (const pages::Position& position : source.status.positions)
+    add_position(assembly, source, position);
+  add_timeline(assembly, source);
+  add_notes(assembly, source);
+}
+
+}  // namespace mpitally

@@ -1,0 +1,62 @@
+#include "collector/journal/frame.hpp"
+
+#include <zlib.h>
+
+#include <cstring>
+
+namespace mpitally {
+namespace {
+
+std::uint32_t checksum(std::string_view bytes) {
+  return static_cast<std::uint32_t>(
+      ::crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
+}  // namespace
+
+std::string make_frame(FrameType type, std::string_view body) {
+  std::string frame(frame_prefix_bytes, '\0');
+  frame += static_cast<char>(type);
+  frame += body;
+  const std::string_view rest = std::string_view(frame).substr(frame_prefix_bytes);
+  const std::uint32_t prefix[] = {static_cast<std::uint32_t>(rest.size()), checksum(rest)};
+  std::memcpy(frame.data(), prefix, sizeof prefix);
+  return frame;
+}
+
+FrameScan scan_frame(std::string_view bytes, std::size_t limit) {
+  using Result = FrameScan::Result;
+  if (bytes.size() < frame_prefix_bytes) return {Result::unfinished};
+  std::uint32_t prefix[2];
+  std::memcpy(prefix, bytes.data(), sizeof prefix);
+  if (prefix[0] == 0 || prefix[0] > limit) return {Result::impossible};
+  const std::size_t size = frame_prefix_bytes + prefix[0];
+  if (bytes.size() < size) return {Result::unfinished};
+  const std::string_view rest = bytes.substr(frame_prefix_bytes, prefix[0]);
+  if (checksum(rest) != prefix[1]) return {Result::corrupt, size};
+  return {Result::whole, size, {static_cast<FrameType>(rest[0]), rest.substr(1)}};
+}
+
+void PagePacker::add(const PageKey& key, std::uint64_t sequence, const std::string& bytes) {
+  constexpr std::size_t usual_bytes = 256 << 10;
+  if (body_.size() > (key.rank != rank_ ? usual_bytes : max_frame_bytes / 2)) flush();
+  rank_ = key.rank;
+  wire::Encoder{body_}(key, sequence, bytes);
+}
+
+void PagePacker::flush() {
+  if (body_.empty()) return;
+  take_frame_(make_frame(FrameType::pages, body_));
+  body_.clear();
+}
+
+std::optional<std::vector<Page>> unpack_pages(const Frame& frame) {
+  if (frame.type != FrameType::pages) return std::nullopt;
+  std::vector<Page> pages;
+  wire::Decoder decoder(frame.body);
+  while (!decoder.at_end()) decoder(pages.emplace_back());
+  if (!decoder.good()) return std::nullopt;
+  return pages;
+}
+
+}  // namespace mpitally

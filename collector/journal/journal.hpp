@@ -1,0 +1,71 @@
+// A journal is a signature, a header frame, and frames of pages. The root keeps PROFILE.journal; a
+// node collector that cannot reach it keeps PROFILE.journal.HOST-JOB.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "collector/journal/frame.hpp"
+#include "libcore/system/file_descriptor.hpp"
+
+namespace mpitally {
+
+inline constexpr std::string_view journal_signature = "mpitally journal\n";
+inline constexpr std::uint32_t journal_version = 1;
+
+struct JournalHeader {
+  static constexpr FrameType type = FrameType::header;
+  std::uint32_t version = journal_version;
+  wire::Digest run;  // chosen by the root, and shared by the journals of its hosts
+  wire::Digest job;  // in a host's journal, the key of its job step
+  std::string host;  // of the writer
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.version, self.run, self.job, self.host);
+  }
+};
+
+std::filesystem::path root_journal_path(const std::filesystem::path& output);
+std::filesystem::path host_journal_path(const std::filesystem::path& output,
+                                        const JournalHeader& header);
+
+// The journals that exist beside an output, the root's first.
+std::vector<std::filesystem::path> journals_of(const std::filesystem::path& output);
+
+// The output whose journal this is.
+std::filesystem::path output_of(const std::filesystem::path& journal);
+
+bool is_journal(const std::filesystem::path& path);
+
+// Whether a collector is still writing it.
+bool is_being_written(const std::filesystem::path& journal);
+
+// Reads a journal that may be growing, cut short or damaged.
+class JournalReader {
+ public:
+  // Throws if the file cannot be read or is no journal of a version that we know.
+  explicit JournalReader(const std::filesystem::path& path);
+
+  const JournalHeader& header() const { return header_; }
+
+  // Passes on the pages of each frame that has become whole since the last call.
+  void read(const std::function<void(const std::vector<Page>&)>& take);
+
+  // Whether anything but an unfinished last frame had to be skipped.
+  bool damaged() const { return damaged_; }
+
+  // False once its writer has compacted or removed it.
+  bool is_current() const;
+
+ private:
+  FrameScan next_frame();
+
+  std::filesystem::path path_;
+  FileDescriptor file_;
+  JournalHeader header_;
+  off_t position_ = 0;
+  std::string buffer_;
+  bool damaged_ = false;
+};
+
+}  // namespace mpitally

@@ -1,0 +1,60 @@
+// A job's data, between the collectors and in a journal, is a set of pages. A page holds cumulative
+// values and replaces any page of the same key with a lower sequence number. Pages can therefore be
+// sent twice, merged in any order and dropped once superseded, and the root never decodes them.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <tuple>
+
+#include "libcore/wire/codec.hpp"
+
+namespace mpitally {
+
+// What a page holds; sections.hpp has the structures. Journals hold these numbers. A reader skips
+// sections that it does not know.
+enum class Section : std::uint32_t {
+  job = 1,
+  region_name = 2,
+  site = 3,
+  event_list = 4,
+  command = 5,
+  host = 6,
+  regions = 20,
+  calls = 21,
+  peers = 22,
+  members = 23,
+  collectives = 24,
+  timeline = 25,
+  identity = 100,
+  status = 101,
+};
+
+// Keys sort so that whatever a page refers to is written before it: what all ranks share, then each
+// rank with its status last, then the hosts, whose pages say that all before them is final.
+inline constexpr std::int32_t shared_by_ranks = -1;
+inline constexpr std::int32_t after_all_ranks = std::numeric_limits<std::int32_t>::max();
+
+struct PageKey {
+  std::int32_t rank = shared_by_ranks;
+  Section section{};
+  std::uint64_t index = 0;  // a page number, or the digest of what a shared page defines
+
+  friend bool operator==(const PageKey&, const PageKey&) = default;
+  friend bool operator<(const PageKey& first, const PageKey& second) {
+    return std::tie(first.rank, first.section, first.index) <
+           std::tie(second.rank, second.section, second.index);
+  }
+  static void fields(auto& self, auto& visit) { visit(self.rank, self.section, self.index); }
+};
+
+struct Page {
+  PageKey key;
+  std::uint64_t sequence = 0;
+  std::string bytes;
+
+  static void fields(auto& self, auto& visit) { visit(self.key, self.sequence, self.bytes); }
+};
+
+}  // namespace mpitally

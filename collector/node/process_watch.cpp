@@ -1,0 +1,92 @@
+#include "collector/node/process_watch.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+
+namespace mpitally {
+namespace {
+
+// Room for 8,192 CPUs, the most that Linux is built for.
+using CpuSet = std::array<cpu_set_t, 8>;
+
+std::int64_t growth(std::int64_t later, std::int64_t earlier) {
+  return later < 0 || earlier < 0 ? -1 : std::max<std::int64_t>(later - earlier, 0);
+}
+
+void add_growth(std::int64_t& sum, std::int64_t later, std::int64_t earlier) {
+  if (growth(later, earlier) >= 0) sum = std::max<std::int64_t>(sum, 0) + growth(later, earlier);
+}
+
+std::string list_cpus(const CpuSet& cpus) {
+  const auto has = [&](std::size_t cpu) { return CPU_ISSET_S(cpu, sizeof cpus, cpus.data()) != 0; };
+  std::string list;
+  int left = CPU_COUNT_S(sizeof cpus, cpus.data());
+  for (std::size_t cpu = 0; left > 0; ++cpu) {
+    if (!has(cpu)) continue;
+    const std::size_t first = cpu;
+    while (has(cpu + 1)) ++cpu;
+    left -= static_cast<int>(cpu - first + 1);
+    list += (list.empty() ? "" : ",") + std::to_string(first);
+    if (cpu > first) list += '-' + std::to_string(cpu);
+  }
+  return list;
+}
+
+}  // namespace
+
+ProcessWatch::ProcessWatch(pid_t pid, const ProcessUsage& usage,
+                           const std::vector<ThreadUsage>& threads)
+    : pid_(pid), first_(usage) {
+  for (const ThreadUsage& thread : threads) threads_[thread.tid] = {thread, thread};
+}
+
+void ProcessWatch::look(double age_seconds, bool at_threads) {
+  const auto now = read_process_usage(pid_);
+  if (!now || now->resident_bytes == 0) return;  // gone, or a zombie
+  usage_ = {growth(now->user_ms, first_.user_ms),
+            growth(now->system_ms, first_.system_ms),
+            growth(now->minor_faults, first_.minor_faults),
+            growth(now->major_faults, first_.major_faults),
+            growth(now->read_bytes, first_.read_bytes),
+            growth(now->written_bytes, first_.written_bytes),
+            now->resident_bytes,
+            now->threads};
+  scheduling_.most_threads = std::max(scheduling_.most_threads, now->threads);
+  scheduling_.peak_resident_bytes = std::max(scheduling_.peak_resident_bytes, now->resident_bytes);
+  if (at_threads) look_at_threads(age_seconds);
+}
+
+void ProcessWatch::look_at_threads(double age_seconds) {
+  std::map<pid_t, Thread> living;
+  CpuSet allowed{};
+  std::int32_t busy = 0;
+  for (const ThreadUsage& now : read_thread_usage(pid_)) {
+    const auto known = threads_.find(now.tid);
+    const ThreadUsage unborn{now.tid, 0, 0, 0, 0};
+    const Thread before = known != threads_.end() ? known->second : Thread{unborn, unborn};
+    living[now.tid] = {before.first, now};
+    add_growth(scheduling_.queued_ns, now.queued_ns, before.last.queued_ns);
+    add_growth(scheduling_.voluntary_switches, now.voluntary_switches,
+               before.last.voluntary_switches);
+    add_growth(scheduling_.involuntary_switches, now.involuntary_switches,
+               before.last.involuntary_switches);
+    scheduling_.peak_resident_bytes =
+        std::max(scheduling_.peak_resident_bytes, now.peak_resident_bytes);
+    scheduling_.peak_swapped_bytes = std::max(scheduling_.peak_swapped_bytes, now.swapped_bytes);
+    const std::int64_t wanted_ns = growth(now.running_ns, before.first.running_ns) +
+                                   growth(now.queued_ns, before.first.queued_ns);
+    busy += static_cast<double>(wanted_ns) * 1e-9 >= age_seconds / 4 ? 1 : 0;
+    CpuSet own{};
+    if (::sched_getaffinity(now.tid, sizeof own, own.data()) == 0) {
+      CPU_OR_S(sizeof own, allowed.data(), allowed.data(), own.data());
+    }
+  }
+  if (living.empty()) return;
+  threads_ = std::move(living);
+  if (scheduling_.queued_ns >= 0) scheduling_.busy_threads = busy;
+  if (std::string list = list_cpus(allowed); !list.empty()) affinity_ = std::move(list);
+}
+
+}  // namespace mpitally

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "collector/journal/sections.hpp"
+
+namespace mpitally {
+
+// Follows a rank's use of CPU, memory and I/O through /proc, at no cost to the rank.
+class ProcessWatch {
+ public:
+  // The last two are what the rank read of itself when it started.
+  ProcessWatch(pid_t pid, const ProcessUsage& usage, const std::vector<ThreadUsage>& threads);
+
+  // Looking at each thread costs more than the rest together, so it is not done every time.
+  void look(double age_seconds, bool at_threads);
+
+  // Since the rank started, as of the last look at which it lived.
+  const ProcessUsage& usage() const { return usage_; }
+  const pages::Scheduling& scheduling() const { return scheduling_; }
+  const std::string& affinity() const { return affinity_; }
+
+ private:
+  struct Thread {
+    ThreadUsage first;
+    ThreadUsage last;
+  };
+  void look_at_threads(double age_seconds);
+
+  pid_t pid_;
+  ProcessUsage first_;
+  ProcessUsage usage_;
+  std::map<pid_t, Thread> threads_;
+  pages::Scheduling scheduling_;
+  std::string affinity_;
+};
+
+}  // namespace mpitally

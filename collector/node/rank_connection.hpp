@@ -1,0 +1,57 @@
+#pragma once
+
+#include "collector/link/event_loop.hpp"
+#include "collector/node/rank_monitor.hpp"
+#include "libcore/link/local_socket.hpp"
+
+namespace mpitally {
+
+// The collector's line to one process: its messages, and its end, however that comes.
+class RankConnection {
+ public:
+  struct Handlers {
+    // Gives the rank's monitor, or null to turn the process away.
+    std::function<std::unique_ptr<RankMonitor>(link::Hello, std::vector<FileDescriptor>, pid_t)>
+        hello;
+    // It has introduced itself, and is now monitored.
+    std::function<void(RankConnection&)> joined;
+    // Its last reading has been taken. If it `is_waiting`, it stays until released.
+    std::function<void(const RankMonitor&, RankConnection&, const RankEnd&)> ended;
+  };
+
+  RankConnection(EventLoop& loop, FileDescriptor socket, pid_t pid, const Handlers& handlers);
+  RankConnection(const RankConnection&) = delete;
+  RankConnection& operator=(const RankConnection&) = delete;
+
+  // Null before its hello and after its end.
+  RankMonitor* monitor() const { return monitor_.get(); }
+  bool is_waiting() const { return is_waiting_; }
+  bool is_over() const { return !socket_ && !monitor_; }
+
+  template <class Message>
+  void send(const Message& message) {
+    if (socket_) link::send(socket_.get(), message);
+  }
+  void release(std::vector<std::string> lines);
+
+ private:
+  void read_socket();
+  void hear(link::Packet packet);
+  void on_death();
+  void end(const RankEnd& how);
+  void hang_up();
+
+  EventLoop& loop_;
+  const Handlers& handlers_;
+  pid_t pid_;
+  FileDescriptor socket_;
+  FileDescriptor process_;  // a pidfd, where the kernel has them
+  std::unique_ptr<RankMonitor> monitor_;
+  bool has_joined_ = false;
+  bool is_waiting_ = false;
+  Subscription readable_;
+  Subscription death_;
+  Subscription timer_;
+};
+
+}  // namespace mpitally

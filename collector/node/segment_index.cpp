@@ -1,0 +1,157 @@
+#include "collector/node/segment_index.hpp"
+
+#include <climits>
+#include <cstring>
+
+namespace mpitally {
+
+using segment::RecordId;
+using segment::RecordKind;
+
+namespace {
+
+void require(bool condition, const char* what) {
+  if (!condition) throw SegmentDamage(what);
+}
+
+template <class Entry>
+std::size_t append(std::vector<Entry>& entries, Entry entry) {
+  entries.push_back(std::move(entry));
+  return entries.size() - 1;
+}
+
+}  // namespace
+
+SegmentIndex::SegmentIndex(const std::byte* segment, std::size_t bytes, std::size_t counters,
+                           SegmentNames names)
+    : segment_(segment), bytes_(bytes), counters_(counters), names_(std::move(names)) {}
+
+void SegmentIndex::update() {
+  require(
+      bytes_ >= 4096 && header().magic == segment::magic && header().version == segment::version,
+      "the header is wrong");
+  const std::size_t records = header().records.observe();
+  require(records < segment::directory_entries(bytes_) && records + 1 >= places_.size(),
+          "the number of records is wrong");
+  for (std::size_t id = places_.size(); id <= records; ++id)
+    unpublished_.push_back(static_cast<RecordId>(id));
+  places_.resize(records + 1);
+  // A call can be given its id before the module that it refers to, so one pass may not do.
+  for (int pass = 0; pass < 2; ++pass)
+    std::erase_if(unpublished_, [&](RecordId id) { return take_in(id); });
+}
+
+bool SegmentIndex::take_in(RecordId id) {
+  const auto* directory =
+      reinterpret_cast<const segment::DirectoryEntry*>(segment_ + segment::directory_offset);
+  const std::size_t position =
+      std::size_t{directory[static_cast<std::size_t>(id)].observe()} * segment::alignment;
+  if (position == 0) return false;
+  require(position + sizeof(segment::RecordHead) <= bytes_, "a record lies outside the segment");
+  segment::RecordHead head;
+  std::memcpy(&head, segment_ + position, sizeof head);
+  require(head.id == id, "a record has another's id");
+  try {
+    const std::size_t claimed_before = claimed_bytes_;
+    places_[static_cast<std::size_t>(id)] = {head.kind, add(position, head)};
+    // Records that overlapped could make us copy far more than the segment holds.
+    require(claimed_bytes_ >= claimed_before && claimed_bytes_ <= bytes_, "records overlap");
+    return true;
+  } catch (const NotYet&) {
+    return false;
+  }
+}
+
+template <class Record>
+const Record* SegmentIndex::record_at(std::size_t position, std::size_t tail_bytes) const {
+  require(position + sizeof(Record) + tail_bytes <= bytes_, "a record runs past the segment's end");
+  return reinterpret_cast<const Record*>(segment_ + position);
+}
+
+std::size_t SegmentIndex::index_of(RecordId id, RecordKind kind) const {
+  const auto number = static_cast<std::size_t>(id);
+  require(number != 0 && number < segment::directory_entries(bytes_), "a record refers to none");
+  if (number >= places_.size() || places_[number].kind == RecordKind{}) throw NotYet{};
+  require(places_[number].kind == kind, "a record refers to one of the wrong kind");
+  return places_[number].index;
+}
+
+wire::Digest SegmentIndex::region_digest(RecordId id) const {
+  return id == RecordId::none ? wire::Digest{} : regions[index_of(id, RecordKind::region)].digest;
+}
+
+std::size_t SegmentIndex::add_region(std::size_t position, const segment::RecordHead& head) {
+  const std::size_t counter_bytes = counters_ * sizeof(segment::RegionCounter);
+  const std::size_t name_bytes = record_at<segment::RegionRecord>(position)->name_bytes;
+  const auto* record = record_at<segment::RegionRecord>(position, counter_bytes + name_bytes);
+  require(record->counters == counters_ && name_bytes <= segment::max_name_bytes,
+          "a region's sizes are wrong");
+  const std::size_t thread = index_of(head.thread, RecordKind::thread);
+  const pages::RegionName name{region_digest(record->parent),
+                               {segment::tail<const char>(record, counter_bytes), name_bytes}};
+  claimed_bytes_ += name_bytes + counter_bytes;
+  return append(regions, {{record, head.id}, thread, names_.region(name)});
+}
+
+std::size_t SegmentIndex::add_call(std::size_t position, const segment::RecordHead& head) {
+  const auto* record = record_at<segment::CallRecord>(position);
+  // Read as a byte, since a bool that is neither 0 nor 1 may not be touched.
+  const bool sized = *reinterpret_cast<const unsigned char*>(&record->sized) != 0;
+  record_at<segment::CallRecord>(position,
+                                 sized ? segment::size_buckets * sizeof(segment::Total) : 0);
+  const std::size_t thread = index_of(head.thread, RecordKind::thread);
+  const wire::Digest region = region_digest(record->region);
+  pages::Site site{
+      .function = {record->function, ::strnlen(record->function, sizeof record->function)},
+      .kind = record->call_kind};
+  require(site.kind <= CallKind::io, "a call is of no known kind");
+  if (const RecordId module = record->module; module != RecordId::none) {
+    site.module = modules_[index_of(module, RecordKind::module)];
+    site.offset = record->offset;
+  }
+  const CallKind kind = site.kind;
+  return append(calls,
+                {{record, head.id}, thread, region, names_.site(std::move(site)), kind, sized});
+}
+
+std::size_t SegmentIndex::add(std::size_t position, const segment::RecordHead& head) {
+  switch (head.kind) {
+    case RecordKind::thread: {
+      const auto* record =
+          record_at<segment::ThreadRecord>(position, counters_ * sizeof(segment::SharedReading));
+      return append(threads, {{record, head.id}, record->number});
+    }
+    case RecordKind::region:
+      return add_region(position, head);
+    case RecordKind::module: {
+      const std::size_t size = record_at<segment::ModuleRecord>(position)->path_bytes;
+      require(size <= PATH_MAX, "a module's path is too long");
+      claimed_bytes_ += size;
+      return append(
+          modules_,
+          {segment::tail<const char>(record_at<segment::ModuleRecord>(position, size)), size});
+    }
+    case RecordKind::call:
+      return add_call(position, head);
+    case RecordKind::peer:
+      return append(peers, {record_at<segment::PeerRecord>(position), head.id});
+    case RecordKind::communicator:
+      return append(communicators, {record_at<segment::CommunicatorRecord>(position), head.id});
+    case RecordKind::collective_sample: {
+      const std::uint32_t capacity = record_at<segment::CollectiveSampleRecord>(position)->capacity;
+      const std::size_t size = capacity * sizeof(segment::CollectiveSample);
+      claimed_bytes_ += size;
+      return append(samples, {{record_at<segment::CollectiveSampleRecord>(position, size), head.id},
+                              capacity});
+    }
+  }
+  throw SegmentDamage("a record is of no known kind");
+}
+
+const SegmentIndex::Call* SegmentIndex::find_call(RecordId id) const {
+  const auto number = static_cast<std::size_t>(id);
+  const bool is_call = number < places_.size() && places_[number].kind == RecordKind::call;
+  return is_call ? &calls[places_[number].index] : nullptr;
+}
+
+}  // namespace mpitally

@@ -1,0 +1,105 @@
+#include "collector/node/uplink.hpp"
+
+#include <fmt/core.h>
+
+#include "libcore/system/host_name.hpp"
+
+namespace mpitally {
+namespace {
+
+// How far the root may fall behind before the host keeps its own journal.
+constexpr double longest_lag_seconds = 2.5;
+
+}  // namespace
+
+Uplink::Uplink(EventLoop& loop, RootAddress root, wire::Digest job, const PageStore& store,
+               Conclusion conclusion, std::function<void()> useless)
+    : loop_(loop),
+      store_(store),
+      conclusion_(std::move(conclusion)),
+      useless_(std::move(useless)),
+      header_{.run = root.run, .job = job, .host = host_name()},
+      client_(loop, std::move(root), job, store,
+              {[this](const Stored& stored) { on_stored(stored); }, [this] { on_unreachable(); },
+               useless_}),
+      stored_until_(unix_time()) {}
+
+void Uplink::open_journal() {
+  if (journal_) return;
+  try {
+    journal_ = JournalWriter::create(host_journal_path(root().output, header_), header_, store_);
+  } catch (const std::exception&) {
+    return;  // it is tried again with the next pages, and the root may yet come back
+  }
+}
+
+void Uplink::send(const std::vector<PageKey>& changes) {
+  client_.send(changes);
+  if (journal_) {
+    PagePacker packer([this](const std::string& frame) { journal_->append(frame); });
+    for (const PageKey& key : changes)
+      packer.add(key, store_.find(key)->sequence, store_.find(key)->bytes);
+    packer.flush();
+  } else if (unreachable_ ||
+             (client_.has_ever_connected() && unix_time() - stored_until_ > longest_lag_seconds)) {
+    open_journal();
+  }
+}
+
+void Uplink::on_stored(const Stored& stored) {
+  stored_until_ = stored.host_time;
+  unreachable_ = false;
+  const bool has_caught_up = stored.finished || (!finishing_ && unix_time() - stored_until_ < 0.5);
+  if (journal_ && has_caught_up) {
+    ::unlink(journal_->path().c_str());
+    journal_.reset();
+  }
+  if (!stored.finished) return;
+  conclusion_.release({});
+  conclusion_.done();
+}
+
+void Uplink::on_unreachable() {
+  if (!client_.has_ever_connected() && !journal_ &&
+      !is_being_written(root_journal_path(root().output))) {
+    const auto useless = useless_;
+    useless();
+    return;
+  }
+  unreachable_ = true;
+  open_journal();
+  if (finishing_) conclude_without_root();
+}
+
+void Uplink::finish(double wait_seconds, bool speaks) {
+  finishing_ = true;
+  speaks_ = speaks;
+  if (unreachable_) {
+    conclude_without_root();
+    return;
+  }
+  // A slow root holds up no rank: the journal will do, and the root gets the rest if it can.
+  release_timer_ = loop_.after(std::min(longest_lag_seconds, wait_seconds / 2), [this] {
+    open_journal();
+    if (journal_) conclusion_.release({});
+  });
+  end_timer_ = loop_.after(wait_seconds, [this] { conclude_without_root(); });
+}
+
+void Uplink::conclude_without_root() {
+  open_journal();
+  const std::string& output = root().output;
+  std::vector<std::string> lines;
+  const bool root_will_merge = journal_ && is_being_written(root_journal_path(output));
+  if (speaks_ && !root_will_merge) {
+    lines.push_back(
+        fmt::format("the root collector was lost; what was stored is kept, and "
+                    "'mpitally recover {}' makes the profile",
+                    output));
+  }
+  journal_.reset();
+  conclusion_.release(std::move(lines));
+  conclusion_.done();
+}
+
+}  // namespace mpitally

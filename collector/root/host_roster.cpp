@@ -1,0 +1,33 @@
+#include "collector/root/host_roster.hpp"
+
+#include <algorithm>
+
+namespace mpitally {
+
+void HostRoster::hear(wire::Digest id, const pages::Host& host, double now) {
+  const auto [place, is_new] = hosts_.try_emplace(id.bits);
+  Entry& entry = place->second;
+  if (is_new) ranks_ += host.ranks;
+  entry.lost_at = now + silence_seconds_;
+  if (host.finished && !entry.finished) {
+    entry.finished = true;
+    ++finished_;
+    last_finish_ = now;
+  }
+}
+
+void HostRoster::hang_up(wire::Digest id, double now) {
+  // A collector that lives dials again, or starts a journal of its own, at once.
+  constexpr double grace_seconds = 1.5;
+  const auto found = hosts_.find(id.bits);
+  if (found != hosts_.end())
+    found->second.lost_at = std::min(found->second.lost_at, now + grace_seconds);
+}
+
+bool HostRoster::any_working(double now) const {
+  return std::any_of(hosts_.begin(), hosts_.end(), [&](const auto& host) {
+    return !host.second.finished && now < host.second.lost_at;
+  });
+}
+
+}  // namespace mpitally
