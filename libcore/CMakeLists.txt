@@ -12,4 +12,5 @@ mpitally_publish(mpitally_core NAME core FILE mpitally
                  EXPORTS "${CMAKE_CURRENT_SOURCE_DIR}/rank/exports.map")
 mpitally_pkg_config(mpitally DESCRIPTION "Regions for the mpitally profiler" LIBS -lmpitally)
 install(DIRECTORY include/mpitally DESTINATION include)
+add_subdirectory(papi)
 include(FortranModule.cmake)

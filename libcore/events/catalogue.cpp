@@ -50,7 +50,10 @@ std::string_view without_pmu(std::string_view name) {
 
 Catalogue Catalogue::from_environment() {
   const char* const path = std::getenv("PAPI_USER_EVENTS_FILE");
-  if (path == nullptr || *path == '\0') return {"", ""};
+  return path == nullptr || *path == '\0' ? Catalogue("", "") : from_file(path);
+}
+
+Catalogue Catalogue::from_file(const std::string& path) {
   const auto text = read_small_file(path);
   const int error = errno;
   Catalogue catalogue(path, text.value_or(""));

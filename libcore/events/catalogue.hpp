@@ -16,6 +16,7 @@ class Catalogue {
  public:
   // With the user events of PAPI_USER_EVENTS_FILE, if that is set.
   static Catalogue from_environment();
+  static Catalogue from_file(const std::string& path);
   // With those of a file's text. `path` is for messages.
   Catalogue(std::string path, std::string_view text);
 

@@ -115,6 +115,11 @@ bool CounterSet::read_from_kernel(std::span<CounterReading> readings) const noex
   return true;
 }
 
+bool CounterSet::reads_in_user_space() const {
+  return std::all_of(groups_.begin(), groups_.end(),
+                     [](const auto& group) { return group->reads_in_user_space(); });
+}
+
 std::vector<int> CounterSet::descriptors() const {
   std::vector<int> numbers;
   for (const auto& group : groups_) {

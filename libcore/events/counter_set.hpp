@@ -36,6 +36,8 @@ class CounterSet {
   // The same by system calls alone, which any thread may make.
   bool read_from_kernel(std::span<CounterReading> readings) const noexcept;
   std::vector<int> descriptors() const;
+  // Whether no counter needs a system call while its thread keeps running.
+  bool reads_in_user_space() const;
 
  private:
   static std::unique_ptr<CounterSet> start_for_profiler(const EventPlan& plan,

@@ -15,6 +15,17 @@ std::string EventDefinition::formula_text() const {
   return infix_text(formula, names);
 }
 
+std::string EventDefinition::derivation() const {
+  if (!is_derived()) return "NOT_DERIVED";
+  const auto only = [&](Step::Kind kind) {
+    return std::all_of(formula.begin(), formula.end(), [&](const Step& step) {
+      return step.kind == kind || step.kind == Step::Kind::input;
+    });
+  };
+  if (only(Step::Kind::add)) return "DERIVED_ADD";
+  return formula.size() == 3 && only(Step::Kind::subtract) ? "DERIVED_SUB" : "DERIVED_POSTFIX";
+}
+
 EventDefinition native_definition(Counter counter, std::string description) {
   EventDefinition definition;
   definition.name = definition.meaning = counter.name;

@@ -24,6 +24,8 @@ struct EventDefinition {
   bool is_derived() const { return formula.size() > 1; }
   std::string unit() const;
   std::string formula_text() const;
+  // NOT_DERIVED, DERIVED_ADD, DERIVED_SUB or DERIVED_POSTFIX, in PAPI's terms.
+  std::string derivation() const;
 };
 
 EventDefinition native_definition(Counter counter, std::string description);

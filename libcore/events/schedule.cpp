@@ -126,4 +126,9 @@ EventPlan Schedule::plan() const {
   return plan;
 }
 
+std::optional<Refusal> try_event(const Result<EventDefinition>& definition) {
+  if (!definition) return definition.refusal();
+  return Schedule({}).add(*definition);
+}
+
 }  // namespace mpitally::events

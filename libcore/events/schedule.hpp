@@ -46,4 +46,7 @@ class Schedule {
   std::vector<Entry> entries_;
 };
 
+// Nothing if the event, on its own, opens and runs on this thread.
+std::optional<Refusal> try_event(const Result<EventDefinition>& definition);
+
 }  // namespace mpitally::events

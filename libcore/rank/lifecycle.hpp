@@ -1,6 +1,8 @@
 // What the wrapper libraries tell the core about a rank's life. All may be called in any Mode.
 #pragma once
 
+#include <string>
+
 #include "libcore/rank/private_api.hpp"
 #include "libcore/segment/layout.hpp"
 
@@ -24,5 +26,8 @@ MPITALLY_PRIVATE_API void tell_user(const char* text) noexcept;
 
 // Switches to Mode::off for good, and tells the user why unless profiling was disabled anyway.
 MPITALLY_PRIVATE_API void run_unprofiled(const char* reason) noexcept;
+
+// At exit, once the collector has released this rank, calls the function with the profile's path.
+MPITALLY_PRIVATE_API void call_after_profile(void (*function)(const std::string& path)) noexcept;
 
 }  // namespace mpitally::rank

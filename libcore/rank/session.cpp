@@ -20,6 +20,7 @@ std::atomic<Session*> the_session = nullptr;
 std::mutex starting;
 __thread bool this_thread_is_starting __attribute__((tls_model("initial-exec"))) = false;
 pid_t session_process = 0;
+std::atomic<void (*)(const std::string&)> after_profile = nullptr;
 
 // One set for each thread that exists; threads started later are counted with their parent.
 void count_all_threads(Session& session) {
@@ -107,6 +108,7 @@ void say_farewell(Session& session, int status) {
   ::fcloseall();
   const auto parting = session.collector.leave(done, session.settings.wait_seconds);
   std::for_each(parting.lines.begin(), parting.lines.end(), print_line);
+  if (parting.released && after_profile != nullptr) after_profile.load()(parting.output);
   if (!parting.released && session.launch.rank == 0)
     print_line(link::lost_collector_line(parting.output));
 }
@@ -131,6 +133,10 @@ void finish_session(int status, void* /*unused*/) {
 }
 
 }  // namespace
+
+void call_after_profile(void (*function)(const std::string& path)) noexcept {
+  after_profile = function;
+}
 
 Session* current_session() noexcept {
   return the_session;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <papi.h>
+
+#include <string_view>
+
+#include "libcore/events/refusal.hpp"
+
+namespace mpitally::papi {
+
+// Keeps the reason for this thread's next error, sets errno, and gives PAPI's code.
+int code_for(const events::Refusal& refusal);
+int with_reason(int code, std::string_view reason);
+const char* pending_reason();
+
+// Records an error as the thread's latest, and does what PAPI_set_debug asked for.
+void note_error(int code) noexcept;
+int set_debug(const PAPI_debug_option_t& option);
+PAPI_debug_option_t debug_option();
+
+// Copies as much as fits, with a terminating zero.
+void copy_text(std::string_view text, char* target, std::size_t room);
+template <std::size_t room>
+void copy_text(std::string_view text, char (&target)[room]) {
+  copy_text(text, target, room);
+}
+
+}  // namespace mpitally::papi

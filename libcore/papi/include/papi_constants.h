@@ -1,0 +1,205 @@
+/* Part of papi.h. The Fortran headers are made from each definition here that is a plain number. */
+#ifndef MPITALLY_PAPI_CONSTANTS_H
+#define MPITALLY_PAPI_CONSTANTS_H
+
+#define PAPI_VERSION 0x07020000
+#define PAPI_VER_CURRENT 0x07020000
+#define PAPI_VERSION_NUMBER(major, minor, revision, increment) \
+  ((major) << 24 | (minor) << 16 | (revision) << 8 | (increment))
+#define PAPI_VERSION_MAJOR(version) ((version) >> 24 & 255)
+#define PAPI_VERSION_MINOR(version) ((version) >> 16 & 255)
+#define PAPI_VERSION_REVISION(version) ((version) >> 8 & 255)
+#define PAPI_VERSION_INCREMENT(version) ((version) & 255)
+
+#define PAPI_NULL (-1)
+
+/* Results; PAPI_strerror explains them */
+#define PAPI_OK 0
+#define PAPI_EINVAL (-1)
+#define PAPI_ENOMEM (-2)
+#define PAPI_ESYS (-3)
+#define PAPI_ECMP (-4)
+#define PAPI_ECLOST (-5)
+#define PAPI_EBUG (-6)
+#define PAPI_ENOEVNT (-7)
+#define PAPI_ECNFLCT (-8)
+#define PAPI_ENOTRUN (-9)
+#define PAPI_EISRUN (-10)
+#define PAPI_ENOEVST (-11)
+#define PAPI_ENOTPRESET (-12)
+#define PAPI_ENOCNTR (-13)
+#define PAPI_EMISC (-14)
+#define PAPI_EPERM (-15)
+#define PAPI_ENOINIT (-16)
+#define PAPI_ENOCMP (-17)
+#define PAPI_ENOSUPP (-18)
+#define PAPI_ENOIMPL (-19)
+#define PAPI_EBUF (-20)
+#define PAPI_EINVAL_DOM (-21)
+#define PAPI_EATTR (-22)
+#define PAPI_ECOUNT (-23)
+#define PAPI_ECOMBO (-24)
+#define PAPI_ECMP_DISABLED (-25)
+#define PAPI_EDELAY_INIT (-26)
+#define PAPI_EMULPASS (-27)
+#define PAPI_PARTIAL (-28)
+#define PAPI_ESBSTR (-4)
+#define PAPI_NUM_ERRORS 29
+
+/* From PAPI_is_initialized */
+#define PAPI_NOT_INITED 0
+#define PAPI_LOW_LEVEL_INITED 1
+#define PAPI_HIGH_LEVEL_INITED 2
+#define PAPI_THREAD_LEVEL_INITED 4
+
+/* From PAPI_state */
+#define PAPI_STOPPED 1
+#define PAPI_RUNNING 2
+#define PAPI_PAUSED 4
+#define PAPI_NOT_INIT 8
+#define PAPI_OVERFLOWING 16
+#define PAPI_PROFILING 32
+#define PAPI_MULTIPLEXING 64
+#define PAPI_ATTACHED 128
+#define PAPI_CPU_ATTACHED 256
+
+/* Domains: the privilege levels that are counted */
+#define PAPI_DOM_USER 1
+#define PAPI_DOM_KERNEL 2
+#define PAPI_DOM_OTHER 4
+#define PAPI_DOM_SUPERVISOR 8
+#define PAPI_DOM_ALL 15
+#define PAPI_DOM_MIN 1
+#define PAPI_DOM_MAX 15
+
+/* Granularities, of which only a thread is supported */
+#define PAPI_GRN_THR 1
+#define PAPI_GRN_PROC 2
+#define PAPI_GRN_PROCG 4
+#define PAPI_GRN_SYS 8
+#define PAPI_GRN_SYS_CPU 16
+#define PAPI_GRN_MIN 1
+#define PAPI_GRN_MAX 16
+
+/* For PAPI_set_opt and PAPI_get_opt */
+#define PAPI_DETACH 1
+#define PAPI_DEBUG 2
+#define PAPI_MULTIPLEX 3
+#define PAPI_DEFDOM 4
+#define PAPI_DOMAIN 5
+#define PAPI_DEFGRN 6
+#define PAPI_GRANUL 7
+#define PAPI_DEF_MPX_NS 8
+#define PAPI_MAX_MPX_CTRS 11
+#define PAPI_CLOCKRATE 14
+#define PAPI_MAX_HWCTRS 15
+#define PAPI_HWINFO 16
+#define PAPI_MAX_CPUS 18
+#define PAPI_ATTACH 19
+#define PAPI_LIB_VERSION 21
+#define PAPI_COMPONENTINFO 22
+#define PAPI_CPU_ATTACH 27
+#define PAPI_INHERIT 28
+#define PAPI_USER_EVENTS_FILE 29
+
+/* Values of options */
+#define PAPI_QUIET 0
+#define PAPI_VERB_ECONT 1
+#define PAPI_VERB_ESTOP 2
+#define PAPI_INHERIT_NONE 0
+#define PAPI_INHERIT_ALL 1
+#define PAPI_MULTIPLEX_DEFAULT 0
+#define PAPI_MULTIPLEX_FORCE_SW 1
+#define PAPI_OVERFLOW_FORCE_SW 64
+#define PAPI_OVERFLOW_HARDWARE 128
+
+/* For the calls that enumerate events */
+#define PAPI_ENUM_EVENTS 0
+#define PAPI_ENUM_FIRST 1
+#define PAPI_PRESET_ENUM_FIRST_COMP 2
+#define PAPI_PRESET_ENUM_AVAIL 3
+#define PAPI_PRESET_ENUM_MSC 4
+#define PAPI_PRESET_ENUM_INS 5
+#define PAPI_PRESET_ENUM_IDL 6
+#define PAPI_PRESET_ENUM_BR 7
+#define PAPI_PRESET_ENUM_CND 8
+#define PAPI_PRESET_ENUM_MEM 9
+#define PAPI_PRESET_ENUM_CACH 10
+#define PAPI_PRESET_ENUM_L1 11
+#define PAPI_PRESET_ENUM_L2 12
+#define PAPI_PRESET_ENUM_L3 13
+#define PAPI_PRESET_ENUM_TLB 14
+#define PAPI_PRESET_ENUM_FP 15
+#define PAPI_PRESET_ENUM_CPU 16
+#define PAPI_PRESET_ENUM_CPU_AVAIL 17
+#define PAPI_NTV_ENUM_UMASKS 18
+#define PAPI_NTV_ENUM_UMASK_COMBOS 19
+#define PAPI_ENUM_ALL 0
+
+/* In a preset's event_type */
+#define PAPI_PRESET_BIT_MSC 16
+#define PAPI_PRESET_BIT_INS 32
+#define PAPI_PRESET_BIT_IDL 64
+#define PAPI_PRESET_BIT_BR 128
+#define PAPI_PRESET_BIT_CND 256
+#define PAPI_PRESET_BIT_MEM 512
+#define PAPI_PRESET_BIT_CACH 1024
+#define PAPI_PRESET_BIT_L1 2048
+#define PAPI_PRESET_BIT_L2 4096
+#define PAPI_PRESET_BIT_L3 8192
+#define PAPI_PRESET_BIT_TLB 16384
+#define PAPI_PRESET_BIT_FP 32768
+
+/* The program's own locks and thread-local values */
+#define PAPI_USR1_LOCK 0
+#define PAPI_USR2_LOCK 1
+#define PAPI_NUM_LOCK 2
+#define PAPI_LOCK_USR1 0
+#define PAPI_LOCK_USR2 1
+#define PAPI_USR1_TLS 0
+#define PAPI_USR2_TLS 1
+#define PAPI_TLS_USR1 0
+#define PAPI_TLS_USR2 1
+
+/* Vendors */
+#define PAPI_VENDOR_UNKNOWN 0
+#define PAPI_VENDOR_INTEL 1
+#define PAPI_VENDOR_AMD 2
+#define PAPI_VENDOR_IBM 3
+#define PAPI_VENDOR_CRAY 4
+#define PAPI_VENDOR_ARM 7
+#define PAPI_VENDOR_ARM_ARM 65
+
+/* Kinds of cache */
+#define PAPI_MH_TYPE_EMPTY 0
+#define PAPI_MH_TYPE_INST 1
+#define PAPI_MH_TYPE_DATA 2
+#define PAPI_MH_TYPE_UNIFIED 3
+#define PAPI_MH_CACHE_TYPE(type) ((type) & 15)
+
+/* Sizes */
+#define PAPI_MIN_STR_LEN 64
+#define PAPI_MAX_STR_LEN 128
+#define PAPI_2MAX_STR_LEN 256
+#define PAPI_HUGE_STR_LEN 1024
+#define PAPI_PMU_MAX 80
+#define PAPI_MAX_INFO_TERMS 12
+#define PAPI_MH_MAX_LEVELS 6
+#define PAPI_MAX_MEM_HIERARCHY_LEVELS 4
+#define PAPI_MAX_PRESET_EVENTS 128
+
+/* The top two bits of an event's code give its kind */
+#define PAPI_PRESET_MASK (-2147483647 - 1)
+#define PAPI_NATIVE_MASK 0x40000000
+#define PAPI_UE_MASK (-1073741824)
+#define PAPI_PRESET_AND_MASK 0x7fffffff
+#define PAPI_NATIVE_AND_MASK (-1073741825)
+#define PAPI_UE_AND_MASK 0x3fffffff
+#define IS_PRESET(code) (((code) & PAPI_UE_MASK) == PAPI_PRESET_MASK)
+#define IS_NATIVE(code) (((code) & PAPI_UE_MASK) == PAPI_NATIVE_MASK)
+#define IS_USER_DEFINED(code) (((code) & PAPI_UE_MASK) == PAPI_UE_MASK)
+
+#define PAPI_COMPONENT_INDEX(code) PAPI_get_event_component(code)
+#define PAPI_descr_error(code) PAPI_strerror(code)
+
+#endif

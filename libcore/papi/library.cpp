@@ -1,0 +1,124 @@
+#include "libcore/papi/library.hpp"
+
+#include <pthread.h>
+
+#include <array>
+
+#include "libcore/papi/event_codes.hpp"
+#include "libcore/papi/threads.hpp"
+
+namespace mpitally::papi {
+namespace {
+
+constexpr std::size_t max_sets = 65536;
+
+std::mutex library_mutex;  // for initialising, shutting down and creating sets
+std::array<std::atomic<SetSlot*>, max_sets> set_slots;
+std::atomic<int> initialised_levels{PAPI_NOT_INITED};
+std::atomic<unsigned> generation{0};
+thread_local SetSlot* last_started = nullptr;
+
+template <class Action>
+void for_each_slot(Action action) {
+  for (int handle = 0; SetSlot* const slot = find_slot(handle); ++handle) action(*slot);
+}
+
+// The child keeps its parent's sets, stopped. Threads that held locks are gone.
+void reset_in_child() {
+  new (&library_mutex) std::mutex;
+  reset_threads_in_child();
+  reset_event_codes_in_child();
+  ++generation;
+  for_each_slot([](SetSlot& slot) {
+    slot.running_on = 0;
+    if (slot.mutex.try_lock()) {
+      if (slot.set) slot.set->abandon_counters();
+      slot.mutex.unlock();
+    } else {
+      new (&slot) SetSlot;
+    }
+  });
+}
+
+}  // namespace
+
+std::atomic<int> default_domain{PAPI_DOM_USER};
+
+SetSlot* find_slot(int handle) noexcept {
+  const auto index = static_cast<std::size_t>(handle);
+  return index < max_sets ? set_slots[index].load() : nullptr;
+}
+
+int create_set() {
+  const std::lock_guard library_lock(library_mutex);
+  for (std::size_t index = 0; index < max_sets; ++index) {
+    if (set_slots[index] == nullptr) set_slots[index] = new SetSlot;
+    SetSlot& slot = *set_slots[index];
+    const std::lock_guard lock(slot.mutex);
+    if (slot.set) continue;
+    slot.set.emplace(static_cast<int>(index));
+    return static_cast<int>(index);
+  }
+  return with_reason(PAPI_ENOMEM, "there can be at most 65,536 event sets");
+}
+
+bool is_initialised() noexcept {
+  return (initialised_levels & PAPI_LOW_LEVEL_INITED) != 0;
+}
+
+unsigned library_generation() noexcept {
+  return generation;
+}
+
+void note_high_level_use() noexcept {
+  if ((initialised_levels & PAPI_HIGH_LEVEL_INITED) != 0) return;
+  PAPI_library_init(PAPI_VER_CURRENT);
+  initialised_levels |= PAPI_HIGH_LEVEL_INITED;
+}
+
+bool this_thread_runs_a_set() noexcept {
+  return last_started != nullptr && last_started->running_on == this_thread_id();
+}
+
+void note_running(SetSlot& slot) noexcept {
+  slot.running_on = this_thread_id();
+  last_started = &slot;
+}
+
+extern "C" {
+
+int PAPI_library_init(int version) {
+  return guarded([&] {
+    if (version != PAPI_VER_CURRENT) return PAPI_EINVAL;
+    const std::lock_guard lock(library_mutex);
+    [[maybe_unused]] static const int handles_forks =
+        ::pthread_atfork(nullptr, nullptr, reset_in_child);
+    if (!is_initialised()) load_user_events(nullptr);
+    register_this_thread();
+    initialised_levels |= PAPI_LOW_LEVEL_INITED;
+    return PAPI_VER_CURRENT;
+  });
+}
+
+int PAPI_is_initialized() {
+  return initialised_levels | (threads_are_initialised() ? PAPI_THREAD_LEVEL_INITED : 0);
+}
+
+void PAPI_shutdown() {
+  guarded([] {
+    const std::lock_guard library_lock(library_mutex);
+    initialised_levels = PAPI_NOT_INITED;
+    default_domain = PAPI_DOM_USER;
+    ++generation;
+    for_each_slot([](SetSlot& slot) {
+      const std::lock_guard lock(slot.mutex);
+      slot.set.reset();
+      slot.running_on = 0;
+    });
+    forget_threads();
+    return PAPI_OK;
+  });
+}
+
+}  // extern "C"
+}  // namespace mpitally::papi

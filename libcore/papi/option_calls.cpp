@@ -1,0 +1,214 @@
+// Attaching, multiplexing, domains and the other options.
+#include <cerrno>
+
+#include "libcore/papi/event_codes.hpp"
+#include "libcore/papi/library.hpp"
+#include "libcore/papi/threads.hpp"
+
+namespace mpitally::papi {
+namespace {
+
+// `change` gives PAPI_OK once it has changed the options.
+template <class Change>
+int change_options(int handle, Change change) {
+  return with_set(handle, bound_set | stopped_set, [&](EventSet& set) {
+    EventSet::Options options = set.options();
+    const int status = change(options);
+    return status == PAPI_OK ? set.configure(set.members(), options) : status;
+  });
+}
+
+bool is_domain(int domain) {
+  return domain >= PAPI_DOM_MIN && domain <= PAPI_DOM_MAX && domain != PAPI_DOM_OTHER;
+}
+
+int check_granularity(int granularity) {
+  if (granularity < PAPI_GRN_MIN || granularity > PAPI_GRN_MAX) return PAPI_EINVAL;
+  if (granularity == PAPI_GRN_THR) return PAPI_OK;
+  return with_reason(PAPI_ECMP, "only threads are counted; PAPI_INHERIT adds their children");
+}
+
+int set_domain_of(const PAPI_domain_option_t& option) {
+  return change_options(option.eventset, [&](EventSet::Options& options) {
+    options.domain = option.domain;
+    return is_domain(option.domain) ? PAPI_OK : PAPI_EINVAL;
+  });
+}
+
+int set_inheritance(const PAPI_inherit_option_t& option) {
+  return change_options(option.eventset, [&](EventSet::Options& options) {
+    options.inherits = option.inherit != PAPI_INHERIT_NONE;
+    return PAPI_OK;
+  });
+}
+
+int set_global_option(int option, const PAPI_option_t& value) {
+  if (option == PAPI_DEBUG) return set_debug(value.debug);
+  if (!is_initialised()) return PAPI_ENOINIT;
+  if (option == PAPI_USER_EVENTS_FILE && value.events_file != nullptr) {
+    load_user_events(value.events_file);
+    return PAPI_OK;
+  }
+  if (option == PAPI_CPU_ATTACH)
+    return with_reason(PAPI_ECMP, "only threads are counted, not CPUs");
+  if (option == PAPI_DEF_MPX_NS) return with_reason(PAPI_ECMP, "the kernel sets the interval");
+  return PAPI_EINVAL;
+}
+
+template <class Query>
+int query_options(int handle, Query query) {
+  return with_set(handle, any_set, [&](const EventSet& set) { return query(set.options()); });
+}
+
+int get_option_value(int option, PAPI_option_t& value) {
+  using Options = const EventSet::Options&;
+  switch (option) {
+    case PAPI_ATTACH:
+    case PAPI_DETACH:
+      return query_options(value.attach.eventset, [&](Options options) {
+        value.attach.tid = options.attached_id;
+        return int{(options.attached_thread != 0) == (option == PAPI_ATTACH)};
+      });
+    case PAPI_MULTIPLEX:
+      return PAPI_get_multiplex(value.multiplex.eventset);
+    case PAPI_DOMAIN:
+      return query_options(value.domain.eventset, [&](Options options) {
+        value.domain.domain = options.domain;
+        return PAPI_OK;
+      });
+    case PAPI_GRANUL:
+      value.granularity.granularity = PAPI_GRN_THR;
+      return query_options(value.granularity.eventset, [](Options) { return PAPI_OK; });
+    case PAPI_INHERIT:
+      return query_options(value.inherit.eventset, [&](Options options) {
+        value.inherit.inherit = options.inherits ? PAPI_INHERIT_ALL : PAPI_INHERIT_NONE;
+        return PAPI_OK;
+      });
+    case PAPI_DEBUG:
+      value.debug = debug_option();
+      return PAPI_OK;
+    case PAPI_HWINFO:
+      value.hw_info = const_cast<PAPI_hw_info_t*>(PAPI_get_hardware_info());
+      return PAPI_OK;
+    case PAPI_COMPONENTINFO:
+      value.cmp_info = const_cast<PAPI_component_info_t*>(PAPI_get_component_info(0));
+      return PAPI_OK;
+    default:
+      return fail(PAPI_EINVAL);
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+int PAPI_attach(int handle, unsigned long id) {
+  return change_options(handle, [&](EventSet::Options& options) {
+    if (options.attached_thread != 0)
+      return with_reason(PAPI_EINVAL, "the set is attached already");
+    const std::optional<pid_t> thread = kernel_thread_id(id);
+    if (!thread) return code_for({events::Cause::system, "no thread has this id", ESRCH});
+    options.attached_thread = *thread;
+    options.attached_id = id;
+    return check_observable(*thread);
+  });
+}
+
+int PAPI_detach(int handle) {
+  return change_options(handle, [](EventSet::Options& options) {
+    options.attached_id = 0;
+    return std::exchange(options.attached_thread, 0) != 0 ? PAPI_OK : PAPI_EINVAL;
+  });
+}
+
+int PAPI_multiplex_init() {
+  return PAPI_OK;
+}
+
+int PAPI_set_multiplex(int handle) {
+  return change_options(handle, [](EventSet::Options& options) {
+    return std::exchange(options.multiplexed, true) ? PAPI_EINVAL : PAPI_OK;
+  });
+}
+
+int PAPI_get_multiplex(int handle) {
+  return query_options(handle, [](const auto& options) { return int{options.multiplexed}; });
+}
+
+int PAPI_set_cmp_domain(int domain, int component) {
+  return when_initialised([&] {
+    if (!is_domain(domain)) return PAPI_EINVAL;
+    if (component != 0) return PAPI_ENOCMP;
+    default_domain = domain;
+    return PAPI_OK;
+  });
+}
+
+int PAPI_set_domain(int domain) {
+  return PAPI_set_cmp_domain(domain, 0);
+}
+
+int PAPI_set_cmp_granularity(int granularity, int component) {
+  return when_initialised(
+      [&] { return component != 0 ? PAPI_ENOCMP : check_granularity(granularity); });
+}
+
+int PAPI_set_granularity(int granularity) {
+  return PAPI_set_cmp_granularity(granularity, 0);
+}
+
+int PAPI_set_opt(int option, PAPI_option_t* value) {
+  if (value == nullptr) return fail(PAPI_EINVAL);
+  switch (option) {
+    case PAPI_ATTACH:
+      return PAPI_attach(value->attach.eventset, value->attach.tid);
+    case PAPI_DETACH:
+      return PAPI_detach(value->attach.eventset);
+    case PAPI_MULTIPLEX:
+      return PAPI_set_multiplex(value->multiplex.eventset);
+    case PAPI_DEFDOM:
+      return PAPI_set_cmp_domain(value->defdomain.domain, value->defdomain.def_cidx);
+    case PAPI_DOMAIN:
+      return set_domain_of(value->domain);
+    case PAPI_DEFGRN:
+      return PAPI_set_cmp_granularity(value->defgranularity.granularity,
+                                      value->defgranularity.def_cidx);
+    case PAPI_GRANUL:
+      return with_set(value->granularity.eventset, bound_set,
+                      [&](EventSet&) { return check_granularity(value->granularity.granularity); });
+    case PAPI_INHERIT:
+      return set_inheritance(value->inherit);
+    default:
+      return guarded([&] { return set_global_option(option, *value); });
+  }
+}
+
+int PAPI_get_opt(int option, PAPI_option_t* value) {
+  if (option == PAPI_LIB_VERSION) return PAPI_VERSION;
+  const PAPI_hw_info_t* const hardware = PAPI_get_hardware_info();
+  if (option != PAPI_DEBUG && hardware == nullptr) return fail(PAPI_ENOINIT);
+  switch (option) {
+    case PAPI_CLOCKRATE:
+      return hardware->cpu_max_mhz;
+    case PAPI_MAX_CPUS:
+      return hardware->ncpu;
+    case PAPI_MAX_HWCTRS:
+      return PAPI_num_hwctrs();
+    case PAPI_MAX_MPX_CTRS:
+      return static_cast<int>(events::max_counters);
+    case PAPI_DEFDOM:
+      return default_domain;
+    case PAPI_DEFGRN:
+      return PAPI_GRN_THR;
+    default:
+      if (value == nullptr) return fail(PAPI_EINVAL);
+      return get_option_value(option, *value);
+  }
+}
+
+int PAPI_get_cmp_opt(int option, PAPI_option_t* value, int component) {
+  return component == 0 ? PAPI_get_opt(option, value) : fail(PAPI_ECMP);
+}
+
+}  // extern "C"
+}  // namespace mpitally::papi

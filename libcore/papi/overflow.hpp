@@ -1,0 +1,31 @@
+// Takes a counter's overflow signal to the program's handler.
+#pragma once
+
+#include <papi.h>
+
+namespace mpitally::papi {
+
+struct OverflowRoute {
+  int descriptor = -1;
+  int set = PAPI_NULL;
+  long long vector = 0;
+  PAPI_overflow_handler_t handler = nullptr;
+};
+
+int overflow_signal();
+
+// The calling thread gets the signal. Gives PAPI_OK or an error code.
+int add_overflow_route(const OverflowRoute& route);
+void remove_overflow_routes(int set) noexcept;
+
+// While one lives, its thread may hold our locks, and a handler that called us would hang. So the
+// thread's overflows wait until the outermost one ends.
+class OverflowDelay {
+ public:
+  OverflowDelay() noexcept;
+  OverflowDelay(const OverflowDelay&) = delete;
+  OverflowDelay& operator=(const OverflowDelay&) = delete;
+  ~OverflowDelay();
+};
+
+}  // namespace mpitally::papi
