@@ -106,7 +106,6 @@ Result<EventDefinition> Catalogue::define(const UserEvent& event, Resolved& reso
   }
   auto definition = combine(event.formula, bases);
   if (definition) {
-    definition->kind = EventDefinition::Kind::user;
     definition->name = event.name;
     definition->meaning = find_preset(event.name) ? upper_case(event.name) : event.name;
     definition->description =

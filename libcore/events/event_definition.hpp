@@ -10,9 +10,6 @@ namespace mpitally::events {
 
 // What a name stands for on this machine. Whether it can be counted shows only when it is tried.
 struct EventDefinition {
-  enum class Kind : std::uint8_t { native, preset, user };
-
-  Kind kind = Kind::native;
   std::string name;     // in its proper spelling
   std::string meaning;  // see PlannedEvent
   std::string description;

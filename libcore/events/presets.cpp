@@ -127,7 +127,6 @@ Result<EventDefinition> define_preset_for(const Preset& preset, std::string_view
   if (formula.empty()) return Refusal{Cause::unsupported, "this CPU has no events that express it"};
   auto definition = define_by_formula(formula, pmu);
   if (definition) {
-    definition->kind = EventDefinition::Kind::preset;
     definition->name = definition->meaning = preset.name;
     definition->description = preset.description;
   }

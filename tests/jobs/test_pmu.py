@@ -1,0 +1,48 @@
+"""Hardware counting, on an emulated PMU and on this machine's if it has one."""
+
+import json
+import shutil
+
+import pytest
+from harness import run
+from pmu_rig import EMULATOR_TOOLS, build_tree, run_emulated
+
+PAPI = ("exact", "attach_child", "rates", "conflict", "multiplex", "overflow")
+PROFILER = ("user_reads", "nested_regions", "multiplexed_plan")
+SCENARIOS = [("papi", name) for name in PAPI] + [("profiler", name) for name in PROFILER]
+ROOT, NOBODY = 0, 65534
+JOBS = [
+    *((2, user, *scenario) for user in (ROOT, NOBODY) for scenario in SCENARIOS),
+    *((2, NOBODY, "profiler", name) for name in ("yields_to_program", "arm_presets", "native_names")),
+    (3, NOBODY, "profiler", "denied"),
+]
+
+
+@pytest.fixture(scope="module")
+def emulated(product, tmp_path_factory):
+    if missing := [tool for tool in EMULATOR_TOOLS if not shutil.which(tool)]:
+        pytest.skip(f"the emulated PMU needs {', '.join(missing)}")
+    return run_emulated(product, tmp_path_factory.mktemp("emulated"), JOBS)
+
+
+@pytest.fixture(scope="module")
+def native(product, tmp_path_factory):
+    event = json.loads(product.cli("avail", "-e", "PAPI_TOT_INS", "--format", "json").stdout)
+    if not event["available"]:
+        pytest.skip(event["reason"])
+    return build_tree(product, tmp_path_factory.mktemp("native"))
+
+
+@pytest.mark.parametrize("job", JOBS, ids=lambda job: f"{job[3]}-as-{job[1]}")
+def test_on_the_emulated_pmu(emulated, job):
+    status, output = emulated[job]
+    print(output, end="")
+    assert status == 0
+
+
+@pytest.mark.parametrize(("program", "scenario"), SCENARIOS)
+def test_on_this_machines_pmu(native, program, scenario):
+    result = run([native / "bin" / program, scenario], check=False)
+    if result.returncode == 77:
+        pytest.skip("this kernel does not allow reads in user space")
+    assert result.returncode == 0, result.stdout + result.stderr

@@ -1,0 +1,159 @@
+// The profiler's own counters on a PMU, real or emulated.
+#include <mpitally/mpitally.h>
+
+#include <array>
+
+#include "libcore/events/counter_set.hpp"
+#include "libcore/events/presets.hpp"
+#include "libcore/rank/thread_state.hpp"
+#include "tests/jobs/programs/counted_loop.h"
+#include "tests/jobs/programs/papi_checks.h"
+
+namespace {
+
+using namespace mpitally;
+using Readings = std::array<events::CounterReading, events::max_counters>;
+
+constexpr long million = 1'000'000;
+const bool emulated = std::getenv("PMU_IS_EMULATED") != nullptr;
+
+events::EventValue first_event(const events::EventPlan& plan, events::CounterSet& set) {
+  Readings readings;
+  IS(set.read(readings), true);
+  return events::evaluate(plan.events.front(), readings, 0).value_or(events::EventValue{-1, 0});
+}
+
+void user_reads() {
+  const events::EventPlan plan = events::plan_events("instructions,cycles");
+  const auto own = events::CounterSet::for_this_thread(plan);
+  if (!own->reads_in_user_space()) std::exit(emulated ? 1 : 77);
+  Readings before, kernel, after;
+  for (int round = 0; round < 100; ++round) {
+    if (round % 10 == 0) usleep(100);
+    own->read(before);
+    own->read_from_kernel(kernel);
+    own->read(after);
+    BETWEEN(kernel[0].value, before[0].value + 1, after[0].value - 1);
+    BETWEEN(after[0].value - before[0].value, 1, 3000);
+    BETWEEN(kernel[1].value, before[1].value + 1, after[1].value - 1);
+    IS(after[0].enabled_ns, after[0].running_ns);
+  }
+  // While nothing counts, the two ways must agree to the last digit.
+  own->stop();
+  own->read(after);
+  own->read_from_kernel(kernel);
+  IS(after[0].value, kernel[0].value);
+}
+
+// Opens a region, and gives the total of its first counter.
+const segment::SharedReading& begin_region(const char* name) {
+  IS(mpitally_region_begin(name), 0);
+  return segment::tail<segment::RegionCounter>(rank::this_thread->region->record)->total;
+}
+
+void nested_regions() {
+  setenv("MPITALLY_EVENTS", "PAPI_TOT_INS,PAPI_TOT_CYC", 1);
+  const auto& outer = begin_region("outer");
+  counted_loop(million);
+  const auto& inner = begin_region("inner");
+  counted_loop(3 * million);
+  mpitally_region_end("inner");
+  mpitally_region_end("outer");
+  BETWEEN(inner.value.get(), 6 * million, 6 * million + 1000);
+  BETWEEN(outer.value.get(), 8 * million, 8 * million + 5000);
+
+  const auto& many = begin_region("many");
+  for (int round = 0; round < 10'000; ++round) {
+    mpitally_region_begin("empty");
+    mpitally_region_end("empty");
+  }
+  mpitally_region_end("many");
+  std::printf("a region pair with two hardware events takes %lu instructions\n",
+              many.value.get() / 10'000);
+  BETWEEN(many.value.get() / 10'000, 50, 1000);
+  std::fflush(stdout);
+  _exit(0);
+}
+
+constexpr const char* ten_events =
+    "PAPI_TOT_INS PAPI_TOT_CYC PAPI_L1_DCM PAPI_L1_ICM PAPI_L2_TCM PAPI_L2_TCA PAPI_LD_INS "
+    "PAPI_SR_INS PAPI_L1_DCH PAPI_TLB_DM";
+
+void multiplexed_plan() {
+  const events::EventPlan plan = events::plan_events(ten_events);
+  for (const events::PlannedEvent& event : plan.events) {
+    if (!event.measured || event.name != "PAPI_L1_DCH") continue;
+    IS(plan.counters[event.formula[0].input].group, plan.counters[event.formula[1].input].group);
+  }
+  const long rounds = (emulated ? 50 : 2000) * million;
+  const auto own = events::CounterSet::for_this_thread(plan);
+  counted_loop(rounds);
+  const events::EventValue instructions = first_event(plan, *own);
+  BETWEEN(instructions.value, 0.98 * 2 * rounds, 1.02 * 2 * rounds);
+  if (emulated) BETWEEN(instructions.coverage, 0.45, 0.55);
+}
+
+// Together the two sets do not fit. The program's stays exact, and ours says what it missed.
+void yields_to_program() {
+  if (!emulated) std::exit(77);
+  const events::EventPlan plan = events::plan_events("instructions,PAPI_L1_DCM,PAPI_L1_ICM");
+  const auto own = events::CounterSet::for_this_thread(plan);
+  const int set = set_of("PAPI_TOT_INS");
+  for (const int code : {PAPI_L1_DCA, PAPI_L2_TCA, PAPI_LD_INS, PAPI_SR_INS, PAPI_TLB_DM}) {
+    OK(PAPI_add_event(set, code));
+  }
+  std::array<long long, 6> values{};
+  counted_loop(20 * million);
+  OK(PAPI_start(set));
+  counted_loop(20 * million);
+  OK(PAPI_stop(set, values.data()));
+  BETWEEN(values[0], 40 * million, 40 * million + 500);
+  BETWEEN(first_event(plan, *own).coverage, 0.5, 0.7);
+}
+
+void arm_presets() {
+  if (!emulated) std::exit(77);
+  setenv("LIBPFM_ENCODE_INACTIVE", "1", 1);
+  for (const char* pmu : {"arm_n1", "arm_n2", "arm_v1", "arm_v2"}) {
+    BETWEEN(events::presets_of(pmu).size(), 40, 108);
+    for (const std::string& name : events::presets_of(pmu)) {
+      const auto definition =
+          events::define_preset_for(events::presets()[*events::find_preset(name)], pmu);
+      if (!definition) std::printf("%s %s: %s\n", pmu, name.c_str(), definition.refusal().reason.c_str());
+      IS(static_cast<bool>(definition), true);
+    }
+  }
+}
+
+void native_names() {
+  if (!emulated) std::exit(77);
+  for (const char* name : {"arm_n1::INST_RETIRED", "inst_retired", "r08", "armv8_pmuv3/event=8/",
+                           "armv8_pmuv3/inst_retired/u"}) {
+    const events::EventPlan plan = events::plan_events(name);
+    if (!plan.events.front().measured) std::printf("%s: %s\n", name, plan.events.front().reason.c_str());
+    const auto own = events::CounterSet::for_this_thread(plan);
+    counted_loop(million);
+    BETWEEN(first_event(plan, *own).value, 2 * million, 2 * million + 2000);
+  }
+}
+
+// Where only root may count.
+void denied() {
+  IS(PAPI_add_event(set_of(nullptr), PAPI_TOT_INS), PAPI_EPERM);
+  BECAUSE("perf_event_paranoid is 3");
+  IS(events::plan_events(std::nullopt).counters.size(), 0);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const scenario scenarios[] = {{"user_reads", user_reads},
+                                {"nested_regions", nested_regions},
+                                {"multiplexed_plan", multiplexed_plan},
+                                {"yields_to_program", yields_to_program},
+                                {"arm_presets", arm_presets},
+                                {"native_names", native_names},
+                                {"denied", denied},
+                                {nullptr, nullptr}};
+  return run_scenario(scenarios, argc, argv);
+}

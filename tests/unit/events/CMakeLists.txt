@@ -1,0 +1,2 @@
+mpitally_add_unit_tests(events mpitally_events)
+add_dependencies(test_events mpitally_native_events)
