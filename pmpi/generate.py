@@ -40,6 +40,8 @@ BINDINGS = (
     Binding("fortran", ("{lower}_", "{lower}__", "{lower}", "{upper}")),
     Binding("fortran", ("{lower}_cptr_", "{lower}_cptr__", "{lower}_cptr", "{upper}_CPTR")),
     Binding("fortran", ("{lower}_f08_",)),
+    # MPICH's mpi_f08 drops the X from the names of some extensions.
+    Binding("fortran", ("{without_x}_f08_",)),
     Binding("fortran", ("{lower}_f08_large_",), large=True),
     Binding("fortran_descriptors", ("{lower}_f08ts_",)),
     Binding("fortran_descriptors", ("{lower}_f08ts_large_",), large=True),
@@ -110,7 +112,9 @@ def source(table: list[Row], prototypes: dict[str, list[str]], exported: set[str
     names = sorted(name for name in prototypes if not name.endswith("_c"))
     for number, name in enumerate(names, start=1):
         row = next(row for row in table if re.fullmatch(row.pattern, name.split("_", 1)[1]))
-        forms = {"name": name, "lower": name.lower(), "upper": name.upper()}
+        standard = name.replace("MPIX_", "MPI_")
+        without_x = "" if standard in prototypes else standard.lower()
+        forms = {"name": name, "lower": name.lower(), "upper": name.upper(), "without_x": without_x}
         for binding in BINDINGS if row.kind != "-" else ():
             spellings = (spelling.format(**forms) for spelling in binding.spellings)
             symbols = [symbol for symbol in spellings if symbol in exported]
