@@ -12,7 +12,7 @@ function(mpitally_add_unit_tests name)
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS unit/*/CMakeLists.txt benchmarks/CMakeLists.txt
-     benchmarks/mpi/CMakeLists.txt)
+     benchmarks/*/CMakeLists.txt)
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)
   add_subdirectory("${folder}")

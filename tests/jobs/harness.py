@@ -86,11 +86,11 @@ def run(command, env=None, check=True, timeout=TIME_LIMIT, **options):
     return subprocess.CompletedProcess(command, process.returncode, out, err)
 
 
-def wait_until(condition, what, timeout=60):
+def wait_until(condition, what, timeout=60, pause=0.05):
     deadline = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 

@@ -1,0 +1,80 @@
+#include "cli/output.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <system_error>
+
+namespace mpitally::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_standard_output(const std::string& file) {
+  return file.empty() || file == "-";
+}
+
+bool holds_profile(const fs::path& path) {
+  char start[4] = {};
+  std::ifstream(path, std::ios::binary).read(start, sizeof start);
+  return std::string_view(start, sizeof start) == "\x89HDF" ||
+         path.string().find(".journal") != std::string::npos;
+}
+
+void write_file(const fs::path& path, const std::string& name,
+                const std::function<void(std::ostream&)>& write) {
+  std::ofstream out(path, std::ios::binary);
+  if (out) {
+    write(out);
+    out.close();
+  }
+  if (!out) throw std::system_error(errno, std::generic_category(), "cannot write " + name);
+}
+
+}  // namespace
+
+void write_output(const std::string& file, const std::function<void(std::ostream&)>& write) {
+  if (is_standard_output(file)) return write(std::cout);
+  std::error_code ignored;
+  if (fs::is_regular_file(file, ignored) && holds_profile(file)) {
+    throw std::runtime_error(file + " holds a profile, and is not overwritten");
+  }
+  const fs::file_status status = fs::symlink_status(file, ignored);
+  // Renaming would replace a device, a pipe or a link, and not write to it.
+  if (fs::exists(status) && !fs::is_regular_file(status)) return write_file(file, file, write);
+  const fs::path draft = file + ".part" + std::to_string(getpid());
+  try {
+    write_file(draft, file, write);
+    if (fs::exists(status)) fs::permissions(draft, status.permissions(), ignored);
+    fs::rename(draft, file);
+  } catch (...) {
+    fs::remove(draft, ignored);
+    throw;
+  }
+}
+
+bool is_terminal(const std::string& file) {
+  return is_standard_output(file) && isatty(STDOUT_FILENO) == 1;
+}
+
+analysis::TextStyle text_style(const std::string& file) {
+  analysis::TextStyle style;
+  if (!is_terminal(file)) return style;
+  const char* no_colour = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  style.colour = (no_colour == nullptr || *no_colour == '\0') &&
+                 (terminal == nullptr || std::string_view(terminal) != "dumb");
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+    style.width = std::clamp<std::size_t>(size.ws_col, 40, style.width);
+  }
+  return style;
+}
+
+}  // namespace mpitally::cli

@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <chrono>
+#include <iostream>
+#include <thread>
+
+#include "analysis/top/frame.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "cli/screen.hpp"
+#include "collector/open_profile.hpp"
+
+namespace mpitally::cli {
+namespace {
+
+// The latest report on a job, and the one before.
+class Watch {
+ public:
+  explicit Watch(std::string path) : path_(std::move(path)), report_(read()) {}
+
+  bool live() const { return report_.job.live; }
+
+  void refresh() {
+    analysis::Report next = read();
+    if (next.job.seconds > report_.job.seconds) earlier_ = std::move(report_);
+    report_ = std::move(next);
+  }
+
+  std::string frame() const {
+    const ScreenSize size = screen_size();
+    analysis::TextStyle style = text_style("");
+    style.width = size.columns;
+    return analysis::render_frame(report_, earlier_ ? &*earlier_ : nullptr, style,
+                                  std::max<std::size_t>(size.rows - 1, 1));
+  }
+
+ private:
+  analysis::Report read() const {
+    analysis::ReportOptions options;
+    options.top = 300;  // more than any screen has lines
+    return analysis::make_report(open_profile(path_), options);
+  }
+
+  std::string path_;
+  analysis::Report report_;
+  std::optional<analysis::Report> earlier_;
+};
+
+void show_on_screen(Watch& watch, double interval) {
+  Screen screen;
+  while (watch.live()) {
+    screen.draw(watch.frame() + "q quits");
+    const Screen::Input input = screen.wait(interval);
+    if (input == Screen::Input::quit) return;
+    if (input == Screen::Input::none) watch.refresh();
+  }
+}
+
+void print_frames(Watch& watch, double interval) {
+  while (watch.live() && std::cout << watch.frame() << std::endl) {
+    std::this_thread::sleep_for(std::chrono::duration<double>(interval));
+    watch.refresh();
+  }
+}
+
+}  // namespace
+
+int top_command(const Arguments& arguments) {
+  std::string path;
+  bool once = false;
+  double interval = 2;
+  Options options(
+      "mpitally top PROFILE [--once] [--interval SECONDS]",
+      "Shows a running job until it ends: its progress and efficiency, where its ranks are now,\n"
+      "which are slowest, and whom they wait for if it stalls. PROFILE is the job's output path.\n"
+      "It works on any host that sees that folder, and does not disturb the job. q quits.",
+      "mpitally top job.h5");
+  options.operand("PROFILE", path)
+      .flag("once", once, "print one frame and exit")
+      .value("interval", "SECONDS", interval, "the time between frames (default: 2)");
+  if (!options.parse(arguments)) return 0;
+  if (interval < 0.1 || interval > 86400) throw UsageError("--interval must be from 0.1 to 86400");
+
+  Watch watch(path);
+  if (!once && watch.live()) (is_terminal("") ? show_on_screen : print_frames)(watch, interval);
+  std::cout << watch.frame();
+  return 0;
+}
+
+}  // namespace mpitally::cli

@@ -1,0 +1,2 @@
+add_executable(large_profile large_profile.cpp)
+target_link_libraries(large_profile PRIVATE mpitally_store)

@@ -1,0 +1,130 @@
+"""The report, export and top commands, as a user runs them."""
+
+import contextlib
+import fcntl
+import json
+import os
+import pty
+import select
+import struct
+import termios
+from pathlib import Path
+
+import pytest
+from harness import OPENMPI, run, started, wait_until
+
+
+@pytest.fixture(scope="module")
+def profile(product, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "job.h5"
+    program = product.build("faults.c", flags=["-pthread"])
+    run([*OPENMPI.launch(4), program, "straggler", 1.5], {"MPITALLY_OUTPUT": path})
+    return path
+
+
+class Terminal:
+    def __init__(self):
+        self.ours, self.theirs = pty.openpty()
+        self.resize(50, 120)
+
+    def resize(self, rows, columns):
+        fcntl.ioctl(self.ours, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+
+    def read_until(self, end):
+        text = b""
+        while not text.endswith(end.encode()):
+            assert select.select([self.ours], [], [], 60)[0], f"no {end!r} after {text!r}"
+            text += os.read(self.ours, 1)
+        return text.decode()
+
+    def close(self):
+        os.close(self.ours)
+        os.close(self.theirs)
+
+
+@pytest.fixture
+def terminal():
+    with contextlib.closing(Terminal()) as made:
+        yield made
+
+
+def test_the_text_fits_a_screen_and_agrees_with_json_and_csv(product, profile):
+    text = product.cli("report", profile).stdout
+    assert len(text.splitlines()) <= 50
+    everything = product.cli("report", profile, "--all").stdout
+    assert max(map(len, (text + everything).splitlines())) <= 100
+    assert "\x1b" not in text
+
+    report = product.report(profile)
+    assert (report["schema"], report["complete"], report["ranks"]) == (1, True, 4)
+    ranks = product.table("ranks", profile)
+    useful = [float(row["run_seconds"]) - float(row["run_mpi_seconds"]) for row in ranks]
+    efficiency = report["efficiency"]
+    assert efficiency["load_balance"] == pytest.approx(sum(useful) / 4 / max(useful))
+    assert f"Parallel efficiency {efficiency['parallel']:.2f} =" in text
+
+    rows = [row for row in product.table("regions", profile) if row["path"] == "step/solve"]
+    (solve,) = [line for line in report["regions"] if line["path"] == "step/solve"]
+    assert [row["calls"] for row in rows] == ["20"] * 4
+    assert solve["seconds"]["max"] == float(rows[3]["seconds"])
+    assert report["waiting"][0]["late_ranks"] == [3]
+
+    chosen = ("report", profile, "--format", "json", "--rank", 1, "--region", "solve")
+    (solve,) = json.loads(product.cli(*chosen).stdout)["regions"]
+    assert solve["seconds"]["mean"] == float(rows[1]["seconds"])
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "cause"),
+    [
+        (["--region", "sovle"], 1, "no region 'sovle'"),
+        (["--rank", "4"], 1, "no rank 4"),
+        (["--top", "0"], 2, "--top"),
+        (["--sort", "size"], 2, "one of time"),
+        (["-o", "absent/report.txt"], 1, "absent/report.txt: No such file"),
+    ],
+)
+def test_a_wrong_option_is_named(product, profile, options, code, cause):
+    result = product.cli("report", profile, *options, check=False)
+    assert (result.returncode, result.stdout) == (code, "")
+    assert cause in result.stderr
+
+
+def test_output_goes_to_a_file_but_never_over_a_profile(product, profile):
+    before = profile.read_bytes()
+    assert product.cli("export", profile, "-o", profile, check=False).returncode == 1
+    assert profile.read_bytes() == before
+    product.cli("export", profile, "-o", "regions.csv")
+    assert os.listdir() == ["regions.csv"]
+    assert Path("regions.csv").read_text() == product.cli("export", profile).stdout
+
+
+@pytest.mark.parametrize("no_color", [None, "1"])
+def test_a_terminal_gets_colour_unless_it_is_declined(product, profile, terminal, no_color):
+    env = {"NO_COLOR": no_color, "TERM": "xterm"}
+    with started([product.command, "report", profile], env, stdout=terminal.theirs):
+        assert ("\x1b[" in terminal.read_until("--all")) == (no_color is None)
+
+
+def test_top_follows_a_job_and_a_resized_window_and_restores_the_terminal(product, terminal):
+    job = [*OPENMPI.launch(3), product.build("faults.c", flags=["-pthread"]), "straggler", 100]
+    top = [product.command, "top", "job.h5"]
+    with started(job, {"MPITALLY_OUTPUT": "job.h5", "MPITALLY_INTERVAL": "0.2"}):
+        wait_until(lambda: "step/" in run([*top, "--once"], check=False).stdout, "a region")
+        ends = {"stdin": terminal.theirs, "stdout": terminal.theirs}
+        with started([*top, "--interval", "0.2"], {"NO_COLOR": "1"}, **ends) as viewer:
+            frame = terminal.read_until("q quits")
+            assert "Running: 3 ranks" in frame and "Slowest" in frame
+            terminal.read_until("a second")
+
+            def fits():
+                frame = terminal.read_until("q quits").split("\x1b[H")[-1]
+                lines = frame.replace("\x1b[K", "").splitlines()
+                return len(lines) <= 6 and max(map(len, lines)) <= 30
+
+            terminal.resize(6, 30)
+            wait_until(fits, "a smaller frame")
+            os.write(terminal.ours, b"q")
+            terminal.read_until("\x1b[?1049l")
+            assert viewer.wait(60) == 0
+        assert termios.tcgetattr(terminal.theirs)[3] & termios.ECHO
