@@ -1,0 +1,105 @@
+"""mpitally diff and mpitally scale, on profiles with planted times and on real jobs."""
+
+import json
+import math
+from pathlib import Path
+
+import pytest
+from harness import OPENMPI
+from synthetic import stencil
+
+JITTER = (1.0, 1.01, 0.99, 1.005, 0.995)
+
+
+def side(name, work=8.0, halo=1.0, **options):
+    return [
+        stencil(f"{name}{run}.h5", work=work * factor, halo=halo * factor, **options)
+        for run, factor in enumerate(JITTER)
+    ]
+
+
+def diff(product, base, new, *options):
+    return product.cli("diff", "--base", *base, "--new", *new, *options, check=False)
+
+
+def test_diff_is_a_gate_that_names_what_changed(product):
+    base, slow = side("base"), side("slow", halo=2.0, halo_calls=200)
+    regression = diff(product, base, slow)
+    assert (regression.returncode, regression.stderr) == (3, "")
+    assert regression.stdout.startswith("Regression: +11.1% (95% interval +9.8 to +12.4)")
+    [halo] = [line for line in regression.stdout.splitlines() if line.startswith("step/halo")]
+    assert "+1.00 s" in halo and "calls doubled" in halo
+
+    result = json.loads(diff(product, base, slow, "--format", "json").stdout)
+    assert {(change["kind"], change["name"]) for change in result["changes"]} == {
+        ("region", "step"),
+        ("region", "step/halo"),
+        ("call", "MPI_Sendrecv"),
+    }
+    assert diff(product, base, side("same")).returncode == 0
+    assert diff(product, slow, base).returncode == 0
+    assert diff(product, base, slow, "--threshold", "20").returncode == 0
+    assert diff(product, base, slow, "--threshold", "11").returncode == 4
+    single = diff(product, base[:1], slow[:1])
+    assert single.returncode == 4 and "calls doubled" in single.stdout
+
+    hot = json.loads(diff(product, base, side("hot", work=9.0), "--format", "json").stdout)
+    [kernel] = [change for change in hot["changes"] if change["kind"] == "function"]
+    assert (kernel["name"], kernel["seconds"]["estimate"]) == ("compute_kernel", pytest.approx(1))
+
+
+def test_diff_warns_of_unlike_runs_and_keeps_names_text(product):
+    result = diff(product, [stencil("a.h5")], [stencil("b.h5", 8, cpu="Xeon", name="x\x1b[2J")])
+    assert "differ in ranks: 4 in a.h5; 8 in b.h5" in result.stderr
+    assert "differ in CPU: EPYC in a.h5; Xeon in b.h5" in result.stderr
+    assert "step/x\\x1b[2J" in result.stdout
+    assert "\x1b" not in result.stdout + result.stderr
+
+
+def test_bad_input_is_named(product):
+    good = stencil("a.h5")
+    Path("text.h5").write_text("hello")
+    for arguments, status, cause in [
+        (["diff", "--base", good], 2, "--new"),
+        (["diff", "--base", good, "--new", good, "--threshold=-1"], 2, "threshold"),
+        (["diff", "--base", good, "--new", "text.h5"], 1, "text.h5"),
+        (["scale", good, good], 2, "--strong"),
+        (["scale", good, "--strong", "--weak"], 2, "--strong"),
+        (["scale", good, "--weak"], 1, "two different numbers of ranks"),
+    ]:
+        result = product.cli(*arguments, check=False)
+        assert (result.returncode, result.stdout) == (status, "") and cause in result.stderr
+
+
+def test_scale_recovers_a_planted_law_and_the_region_behind_it(product):
+    runs = [stencil(f"{p}.h5", p, work=640 / p, halo=math.log2(p) / 2) for p in (4, 8, 16, 32, 64)]
+    result = product.cli("scale", *runs, "--strong", "--predict", "1024", "--format", "json")
+    scaling = json.loads(result.stdout)
+    assert "one host" in result.stderr and "differ" not in result.stderr
+    assert scaling["steps"][-1]["efficiency"] == pytest.approx(161 / 16 / 13)
+    assert scaling["steps"][-1]["computation"] == pytest.approx(1)
+    assert scaling["forecast"]["law"]["formula"] == "640 / p + 0.5 log2(p)"
+    assert scaling["forecast"]["predictions"][0]["seconds"]["estimate"] == pytest.approx(5.625)
+    assert {part["name"] for part in scaling["lagging"]} == {"step", "step/halo", "MPI_Sendrecv"}
+    text = product.cli("scale", *runs[:2], "--weak").stdout
+    assert "efficiency 1.98" in text and "at least three sizes" in text
+
+
+def test_real_jobs_that_sleep_longer_and_send_more(product):
+    program = product.build("paced.c")
+
+    def job(name, ranks, milliseconds, messages):
+        command = [*OPENMPI.launch(ranks), program, milliseconds, messages]
+        product.profile(command, {"MPITALLY_OUTPUT": name})
+        return name
+
+    base = [job(f"base{run}.h5", 2, 20, 10) for run in range(3)]
+    slow = [job(f"slow{run}.h5", 2, 1500, 20) for run in range(3)]
+    result = diff(product, base, slow, "--format", "json")
+    changes = {change["name"]: change for change in json.loads(result.stdout)["changes"]}
+    assert result.returncode == 3
+    assert changes["work"]["seconds"]["estimate"] > 1
+    assert changes["halo"]["message"].startswith("calls doubled, bytes doubled")
+
+    scaling = product.cli("scale", base[0], job("one.h5", 1, 20, 10), "--weak", "--format", "json")
+    assert [step["ranks"] for step in json.loads(scaling.stdout)["steps"]] == [1, 2]
