@@ -6,6 +6,8 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   endif()
   option(BUILD_TESTING "Build the tests and benchmarks" ON)
+elseif(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2)
 endif()
 option(MPITALLY_WERROR "Treat compiler warnings as errors" OFF)
 

@@ -8,6 +8,13 @@ install(FILES "${PROJECT_BINARY_DIR}/mpitally-config-version.cmake"
         DESTINATION lib/cmake/mpitally)
 install(DIRECTORY docs/ DESTINATION share/doc/mpitally)
 install(FILES LICENSE DESTINATION share/doc/mpitally RENAME copyright)
+# The notices of what is compiled into our binaries, in the very versions that were used.
+foreach(package IN ITEMS libpfm4-dev nlohmann-json3-dev libfmt-dev)
+  if(EXISTS /usr/share/doc/${package}/copyright)
+    file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+    install(FILES "${notice}" DESTINATION share/doc/mpitally/third-party RENAME ${package})
+  endif()
+endforeach()
 
 # CPack has one configuration a build, which belongs to the project that fetched this one.
 if(NOT PROJECT_IS_TOP_LEVEL)

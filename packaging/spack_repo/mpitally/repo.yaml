@@ -1,2 +1,3 @@
 repo:
   namespace: mpitally
+  api: v2.0

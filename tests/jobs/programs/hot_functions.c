@@ -1,0 +1,67 @@
+// Spends known times in known functions. The first argument says which; see `main`.
+#include <dlfcn.h>
+#include <math.h>
+#include <mpi.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "hot_spin.h"
+
+__attribute__((noinline)) void heavy(double seconds) {
+  SPIN(seconds);  // line of heavy
+}
+
+static inline __attribute__((always_inline)) void inlined(double seconds) {
+  SPIN(seconds);
+}
+
+__attribute__((noinline)) void light(double seconds) {
+  SPIN(seconds);
+}
+
+__attribute__((noinline)) void step(void) {
+  heavy(0.4);
+  inlined(0.2);
+  light(0.1);
+}
+
+static void call_library(const char* path, const char* name) {
+  void* library = dlopen(path, RTLD_NOW);
+  ((void (*)(double))dlsym(library, name))(0.2);
+  dlclose(library);
+}
+
+static void call_maths(double seconds) {
+  volatile double value = 1.5;
+  for (double end = cpu_seconds() + seconds; cpu_seconds() < end;) {
+    for (int turn = 0; turn < 10000; ++turn) value = 1.5 + sin(pow(value, value));
+  }
+}
+
+int main(int argc, char** argv) {
+  int rank = 0;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  const char* mode = argv[1];
+  if (strcmp(mode, "split") == 0) {
+    step();
+    call_library(argv[2], "first_plugin");
+    call_library(argv[3], "second_plugin");
+    call_maths(0.2);
+  } else if (strcmp(mode, "threads") == 0) {
+#pragma omp parallel num_threads(3)
+    heavy(0.4);
+    light(1.2);
+  } else if (strcmp(mode, "uneven") == 0) {
+    heavy(0.6);
+    light(rank == 1 ? 0.9 : 0.1);
+  } else {
+    if (strcmp(mode, "deleted") == 0) unlink(argv[0]);
+    heavy(0.3);
+    if (strcmp(mode, "killed") == 0) raise(SIGKILL);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Finalize();
+  return 0;
+}

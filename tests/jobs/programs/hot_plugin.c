@@ -1,0 +1,5 @@
+#include "hot_spin.h"
+
+void NAME(double seconds) {
+  SPIN(seconds);
+}
