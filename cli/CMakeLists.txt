@@ -7,6 +7,7 @@ add_executable(mpitally_cli ${sources})
 set_target_properties(mpitally_cli PROPERTIES OUTPUT_NAME mpitally)
 target_link_libraries(mpitally_cli PRIVATE
   mpitally_base
+  mpitally_analysis
   mpitally_collector
   mpitally_counters
   mpitally_launch

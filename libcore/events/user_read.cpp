@@ -22,9 +22,9 @@ std::uint64_t read_pmu_register(std::uint32_t number) {
 #define MPITALLY_DECADE(tens)                                                                     \
   MPITALLY_EVENT(tens##0)                                                                         \
   MPITALLY_EVENT(tens##1)                                                                         \
-  MPITALLY_EVENT(tens##2) MPITALLY_EVENT(tens##3) MPITALLY_EVENT(tens##4) MPITALLY_EVENT(tens##5) \
-      MPITALLY_EVENT(tens##6) MPITALLY_EVENT(tens##7) MPITALLY_EVENT(tens##8)                     \
-          MPITALLY_EVENT(tens##9)
+  MPITALLY_EVENT(tens##2)                                                                         \
+  MPITALLY_EVENT(tens##3) MPITALLY_EVENT(tens##4) MPITALLY_EVENT(tens##5) MPITALLY_EVENT(tens##6) \
+      MPITALLY_EVENT(tens##7) MPITALLY_EVENT(tens##8) MPITALLY_EVENT(tens##9)
 
 std::uint64_t read_pmu_register(std::uint32_t number) {
   std::uint64_t value = 0;

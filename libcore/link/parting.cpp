@@ -23,7 +23,8 @@ Parting await_release(int socket, double seconds) {
   Parting parting;
   while (const auto packet = await_packet(socket, seconds + grace_seconds)) {
     if (const auto output = packet->as<Output>()) parting.output = output->path;
-    if (auto release = packet->as<Release>()) return {true, std::move(release->lines), {}};
+    if (auto release = packet->as<Release>())
+      return {true, std::move(release->lines), parting.output};
   }
   return parting;
 }

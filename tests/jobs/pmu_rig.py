@@ -57,7 +57,10 @@ def build_tree(product, work, prefix="", libpfm=None):
     run([*cc, RIG / "silent_collector.c", "-o", private / "mpitally-detach"], cwd=work)
     shutil.copy(private / "mpitally-detach", private / "mpitally-collector")
     run([*cc, RIG / "init.c", "-o", root / "init"], cwd=work)
-    run([*cc, PROGRAMS / "papi_hardware.c", parts, "-lstdc++", "-lm", "-o", "root/bin/papi"], cwd=work)
+    run(
+        [*cc, PROGRAMS / "papi_hardware.c", parts, "-lstdc++", "-lm", "-o", "root/bin/papi"],
+        cwd=work,
+    )
     run([*cxx, RIG / "profiler_counters.cpp", parts, "-o", "root/bin/profiler"], cwd=work)
     return root
 
@@ -66,7 +69,13 @@ def run_emulated(product, work, jobs):
     """Takes jobs as (paranoid, user, program, scenario), and gives (status, output) for each."""
     downloads = Path(run([SOURCE / "tests/rigs/fetch-arm64"], timeout=600).stdout.strip())
     root = build_tree(product, work, CROSS, downloads / "usr")
-    for name in ("ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"):
+    for name in (
+        "ld-linux-aarch64.so.1",
+        "libc.so.6",
+        "libm.so.6",
+        "libstdc++.so.6",
+        "libgcc_s.so.1",
+    ):
         shutil.copy(run([CROSS + "gcc", f"-print-file-name={name}"]).stdout.strip(), root / "lib")
     for folder in ("proc", "sys", "dev"):
         (root / folder).mkdir()
@@ -76,7 +85,9 @@ def run_emulated(product, work, jobs):
     machine = """qemu-system-aarch64 -M virt -accel tcg -cpu neoverse-n1 -smp 1 -m 512 -nic none
         -icount shift=2,sleep=off -display none -monitor none -serial stdio -no-reboot""".split()
     boot = ["-kernel", downloads / "vmlinuz", "-initrd", work / "initrd"]
-    console = run([*machine, *boot, "-append", "console=ttyAMA0 quiet panic=-1"], timeout=600).stdout
+    console = run(
+        [*machine, *boot, "-append", "console=ttyAMA0 quiet panic=-1"], timeout=600
+    ).stdout
     results = re.findall(r"<job>\n(.*?)</job status=(\d+)>", console, re.DOTALL)
     assert len(results) == len(jobs), console
     return {job: (int(status), output) for job, (output, status) in zip(jobs, results, strict=True)}

@@ -13,7 +13,10 @@ SCENARIOS = [("papi", name) for name in PAPI] + [("profiler", name) for name in 
 ROOT, NOBODY = 0, 65534
 JOBS = [
     *((2, user, *scenario) for user in (ROOT, NOBODY) for scenario in SCENARIOS),
-    *((2, NOBODY, "profiler", name) for name in ("yields_to_program", "arm_presets", "native_names")),
+    *(
+        (2, NOBODY, "profiler", name)
+        for name in ("yields_to_program", "arm_presets", "native_names")
+    ),
     (3, NOBODY, "profiler", "denied"),
 ]
 

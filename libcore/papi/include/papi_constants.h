@@ -9,7 +9,7 @@
 #define PAPI_VERSION_MAJOR(version) ((version) >> 24 & 255)
 #define PAPI_VERSION_MINOR(version) ((version) >> 16 & 255)
 #define PAPI_VERSION_REVISION(version) ((version) >> 8 & 255)
-#define PAPI_VERSION_INCREMENT(version) ((version) & 255)
+#define PAPI_VERSION_INCREMENT(version) ((version)&255)
 
 #define PAPI_NULL (-1)
 
@@ -175,7 +175,7 @@
 #define PAPI_MH_TYPE_INST 1
 #define PAPI_MH_TYPE_DATA 2
 #define PAPI_MH_TYPE_UNIFIED 3
-#define PAPI_MH_CACHE_TYPE(type) ((type) & 15)
+#define PAPI_MH_CACHE_TYPE(type) ((type)&15)
 
 /* Sizes */
 #define PAPI_MIN_STR_LEN 64
@@ -195,9 +195,9 @@
 #define PAPI_PRESET_AND_MASK 0x7fffffff
 #define PAPI_NATIVE_AND_MASK (-1073741825)
 #define PAPI_UE_AND_MASK 0x3fffffff
-#define IS_PRESET(code) (((code) & PAPI_UE_MASK) == PAPI_PRESET_MASK)
-#define IS_NATIVE(code) (((code) & PAPI_UE_MASK) == PAPI_NATIVE_MASK)
-#define IS_USER_DEFINED(code) (((code) & PAPI_UE_MASK) == PAPI_UE_MASK)
+#define IS_PRESET(code) (((code)&PAPI_UE_MASK) == PAPI_PRESET_MASK)
+#define IS_NATIVE(code) (((code)&PAPI_UE_MASK) == PAPI_NATIVE_MASK)
+#define IS_USER_DEFINED(code) (((code)&PAPI_UE_MASK) == PAPI_UE_MASK)
 
 #define PAPI_COMPONENT_INDEX(code) PAPI_get_event_component(code)
 #define PAPI_descr_error(code) PAPI_strerror(code)

@@ -105,9 +105,12 @@ static void overflow(void) {
 }
 
 int main(int argc, char** argv) {
-  const struct scenario scenarios[] = {
-      {"exact", exact},         {"attach_child", attach_child}, {"rates", rates},
-      {"conflict", conflict},   {"multiplex", multiplex},       {"overflow", overflow},
-      {NULL, NULL}};
+  const struct scenario scenarios[] = {{"exact", exact},
+                                       {"attach_child", attach_child},
+                                       {"rates", rates},
+                                       {"conflict", conflict},
+                                       {"multiplex", multiplex},
+                                       {"overflow", overflow},
+                                       {NULL, NULL}};
   return run_scenario(scenarios, argc, argv);
 }

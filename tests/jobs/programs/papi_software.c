@@ -262,7 +262,8 @@ static void descriptions(void) {
   set_of(NULL);
   IS(count_events(PAPI_PRESET_MASK, PAPI_ENUM_EVENTS), 108);
   IS(count_events(PAPI_PRESET_MASK, PAPI_PRESET_ENUM_TLB), 1 + 4); /* the first is not filtered */
-  IS(count_events(PAPI_NATIVE_MASK, PAPI_ENUM_EVENTS), PAPI_get_component_info(0)->num_native_events);
+  IS(count_events(PAPI_NATIVE_MASK, PAPI_ENUM_EVENTS),
+     PAPI_get_component_info(0)->num_native_events);
   IS((unsigned)PAPI_REF_CYC, 0x8000006b);
   OK(PAPI_event_code_to_name(PAPI_L3_DCH, name));
   IS(strcmp(name, "PAPI_L3_DCH"), 0);

@@ -119,7 +119,8 @@ void arm_presets() {
     for (const std::string& name : events::presets_of(pmu)) {
       const auto definition =
           events::define_preset_for(events::presets()[*events::find_preset(name)], pmu);
-      if (!definition) std::printf("%s %s: %s\n", pmu, name.c_str(), definition.refusal().reason.c_str());
+      if (!definition)
+        std::printf("%s %s: %s\n", pmu, name.c_str(), definition.refusal().reason.c_str());
       IS(static_cast<bool>(definition), true);
     }
   }
@@ -130,7 +131,8 @@ void native_names() {
   for (const char* name : {"arm_n1::INST_RETIRED", "inst_retired", "r08", "armv8_pmuv3/event=8/",
                            "armv8_pmuv3/inst_retired/u"}) {
     const events::EventPlan plan = events::plan_events(name);
-    if (!plan.events.front().measured) std::printf("%s: %s\n", name, plan.events.front().reason.c_str());
+    if (!plan.events.front().measured)
+      std::printf("%s: %s\n", name, plan.events.front().reason.c_str());
     const auto own = events::CounterSet::for_this_thread(plan);
     counted_loop(million);
     BETWEEN(first_event(plan, *own).value, 2 * million, 2 * million + 2000);

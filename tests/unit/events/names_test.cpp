@@ -24,8 +24,9 @@ EventDefinition named(std::string_view name) {
 
 TEST(EventList, IsTheSameHoweverItIsTyped) {
   const std::vector<ListedEvent> clean{{"cycles"}, {"page-faults"}};
-  for (const char* list : {"cycles,page-faults", " cycles ; page-faults,\r", "cycles page-faults",
-                           "\"cycles\",'page-faults',CYCLES,,", "{cycles=delta,none,page-faults}"}) {
+  for (const char* list :
+       {"cycles,page-faults", " cycles ; page-faults,\r", "cycles page-faults",
+        "\"cycles\",'page-faults',CYCLES,,", "{cycles=delta,none,page-faults}"}) {
     EXPECT_EQ(parse_event_list(list), clean) << list;
   }
 }
@@ -39,8 +40,8 @@ TEST(EventList, KeepsTermsTogetherAndExpandsGroups) {
 }
 
 TEST(EventNames, EverySpellingHasOneMeaning) {
-  for (const char* name : {"page-faults", "perf::PAGE-FAULTS", "PERF_COUNT_SW_PAGE_FAULTS", "Faults",
-                           "page_faults", "page-faults:u"}) {
+  for (const char* name : {"page-faults", "perf::PAGE-FAULTS", "PERF_COUNT_SW_PAGE_FAULTS",
+                           "Faults", "page_faults", "page-faults:u"}) {
     EXPECT_EQ(named(name).meaning, "page-faults");
     EXPECT_EQ(named(name).inputs.front().config, PERF_COUNT_SW_PAGE_FAULTS);
   }

@@ -10,7 +10,8 @@ namespace {
 
 // The value of a definition over 12 page faults, 5 minor faults and 2 major faults.
 long double value_of(const std::string& type_and_formula) {
-  const Catalogue catalogue("f", "EVENT,X," + type_and_formula + ",faults,minor-faults,major-faults");
+  const Catalogue catalogue("f",
+                            "EVENT,X," + type_and_formula + ",faults,minor-faults,major-faults");
   const auto definition = catalogue.find("x");
   EXPECT_TRUE(definition) << definition.refusal().reason;
   return compute(definition->formula, std::vector<long double>{12, 5, 2}, 1).value_or(-1);
@@ -82,7 +83,8 @@ TEST(Formulas, KeepTheirValueThroughBothNotations) {
   int parsed = 0;
   for (int attempt = 0; attempt < 100'000; ++attempt) {
     std::string text;
-    for (auto left = random() % 10; left > 0; --left) text += tokens[random() % tokens.size()] + ' ';
+    for (auto left = random() % 10; left > 0; --left)
+      text += tokens[random() % tokens.size()] + ' ';
     const auto formula = parse_infix(text, 2);
     if (!formula) continue;
     ++parsed;
