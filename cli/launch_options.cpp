@@ -1,9 +1,11 @@
 #include "cli/launch_options.hpp"
 
+#include <cstdlib>
+
 namespace mpitally::cli {
 
 std::optional<launch::Launch> parse_launch(Options& options, const Arguments& arguments) {
-  launch::Launch launch{{}, launch::own_variables()};
+  launch::Launch launch;
   std::string output;
   std::string events;
   options.value("output,o", "FILE", output, "the profile, or a folder for it (MPITALLY_OUTPUT)")
@@ -11,8 +13,9 @@ std::optional<launch::Launch> parse_launch(Options& options, const Arguments& ar
       .command(launch.words);
   if (!options.parse(arguments)) return std::nullopt;
   if (launch.words.empty()) throw UsageError("the command to run is missing");
-  if (!output.empty()) launch.variables["MPITALLY_OUTPUT"] = output;
-  if (!events.empty()) launch.variables["MPITALLY_EVENTS"] = events;
+  if (!output.empty()) ::setenv("MPITALLY_OUTPUT", output.c_str(), 1);
+  if (!events.empty()) ::setenv("MPITALLY_EVENTS", events.c_str(), 1);
+  launch.variables = launch::own_variables();
   return launch;
 }
 

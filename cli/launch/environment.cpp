@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <sstream>
@@ -71,6 +73,12 @@ std::string find_program(const std::string& word) {
   return "";
 }
 
+void say(const std::string& text) {
+  const auto handler = std::signal(SIGPIPE, SIG_IGN);
+  std::fprintf(stderr, "mpitally: %s\n", text.c_str());
+  std::signal(SIGPIPE, handler);
+}
+
 int become(const Launch& launch) {
   Words entries;
   for (const auto& [name, value] : launch.variables) {
@@ -80,7 +88,7 @@ int become(const Launch& launch) {
   const std::string& file = found.empty() ? launch.words.front() : found;
   ::execvpe(file.c_str(), pointers_to(launch.words).data(), pointers_to(entries).data());
   const int error = errno;
-  fmt::print(stderr, "mpitally: cannot run {}: {}\n", launch.words.front(), std::strerror(error));
+  say(fmt::format("cannot run {}: {}", launch.words.front(), std::strerror(error)));
   return error == ENOENT ? 127 : 126;
 }
 

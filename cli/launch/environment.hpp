@@ -31,6 +31,9 @@ Variables profiler_settings(const Variables& variables);
 // if there is none.
 std::string find_program(const std::string& word);
 
+// Prints "mpitally: TEXT" on standard error. A failure to do so changes no exit code.
+void say(const std::string& text);
+
 // Turns this process into the command. If that fails, says why and returns the shell's exit code.
 int become(const Launch& launch);
 

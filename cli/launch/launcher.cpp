@@ -135,12 +135,32 @@ Program inspect_words(const Words& words, std::size_t from, std::string& obstacl
   return {};
 }
 
+// The number of words if there is none.
+std::size_t launcher_position(const Words& words) {
+  std::size_t at = 0;
+  while (at < words.size() && identify(words[at]) == Launcher::none) ++at;
+  return at;
+}
+
 }  // namespace
+
+std::string program_name(const Words& words) {
+  const std::size_t launcher_at = launcher_position(words);
+  const auto first =
+      words.begin() + static_cast<std::ptrdiff_t>(launcher_at < words.size() ? launcher_at + 1 : 0);
+  auto found = std::find_if(first, words.end(), [](const std::string& word) {
+    return Program::inspect(word).family.has_value();
+  });
+  if (found == words.end()) {
+    found = std::find_if(first, words.end(),
+                         [](const std::string& word) { return !find_program(word).empty(); });
+  }
+  return fs::path(found == words.end() ? words.front() : *found).filename();
+}
 
 std::string reach_ranks(Launch& launch) {
   const Words& words = launch.words;
-  std::size_t at = 0;
-  while (at < words.size() && identify(words[at]) == Launcher::none) ++at;
+  const std::size_t at = launcher_position(words);
   const Launcher launcher = at < words.size() ? identify(words[at]) : Launcher::none;
 
   std::string obstacle;

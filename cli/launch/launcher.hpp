@@ -14,6 +14,9 @@ inline constexpr std::string_view carried_prefix = "OMPI_MPITALLY_CARRY_";
 // Tells `mpitally exec` that `mpitally run` will say how the job ended.
 inline constexpr char supervised_variable[] = "OMPI_MPITALLY_RUN";
 
+// What to call the job of a launcher's command: its first MPI program, or else its first program.
+std::string program_name(const Words& words);
+
 // Changes a command so that its ranks are profiled with the settings in its environment. Returns
 // what seems to stand in the way, if anything does.
 std::string reach_ranks(Launch& launch);

@@ -71,8 +71,7 @@ Program Program::inspect(const std::string& word) {
 std::string relink_advice(const std::string& word) {
   return word +
          " is statically linked, so its MPI calls cannot be intercepted; relink it against a "
-         "shared "
-         "MPI, with `pkg-config --libs mpitally-openmpi` or `mpitally-mpich`";
+         "shared MPI, with `pkg-config --libs mpitally-openmpi` or `mpitally-mpich`";
 }
 
 }  // namespace mpitally::launch

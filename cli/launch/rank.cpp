@@ -13,6 +13,7 @@
 #include "cli/launch/launcher.hpp"
 #include "cli/launch/preload.hpp"
 #include "libcore/clock/clock.hpp"
+#include "libcore/settings/quantity.hpp"
 #include "libcore/system/start_notice.hpp"
 
 namespace mpitally::launch {
@@ -56,7 +57,7 @@ void close_all_but(std::initializer_list<int> kept) {
   pollfd events[] = {{notices, POLLIN, 0}, {program, POLLIN, 0}};
   while (::poll(events, 2, -1) < 0 && errno == EINTR) {
   }
-  if (events[0].revents == 0) fmt::print(stderr, "mpitally: {}\n", reason);
+  if (events[0].revents == 0) say(reason);
   ::_exit(0);
 }
 
@@ -87,9 +88,8 @@ int become_rank(Launch launch) {
   Variables& variables = launch.variables;
   const std::string& word = launch.words.front();
   unpack_settings(variables);
-  if (value_of(variables, "MPITALLY_ENABLE") == "0" || find_program(word).empty()) {
-    return become(launch);
-  }
+  const bool enabled = parse_switch(value_of(variables, "MPITALLY_ENABLE")).value_or(true);
+  if (!enabled || find_program(word).empty()) return become(launch);
 
   Program program = Program::inspect(word);
   if (!program.family) program.family = launcher_family(variables);
@@ -98,7 +98,7 @@ int become_rank(Launch launch) {
 
   if (!variables.contains(supervised_variable) && is_first_rank(variables)) {
     if (!preload.obstacle.empty()) {
-      fmt::print(stderr, "mpitally: running unprofiled: {}\n", preload.obstacle);
+      say("running unprofiled: " + preload.obstacle);
     } else if (program.is_static) {
       // It may only be a container's runtime, which goes on to start the real program.
       leave_watcher(variables, "no profile: " + relink_advice(word));
