@@ -127,6 +127,7 @@ Profile assemble(const PageStore& pages, const std::function<void()>& progress) 
     if (progress && rank % 1024 == 1023) progress();
   }
   add_message_sizes(assembly);
+  add_samples(assembly);
   profile.job.complete =
       std::all_of(profile.ranks.begin(), profile.ranks.end(),
                   [](const RankRow& rank) { return rank.state == RankState::complete; });

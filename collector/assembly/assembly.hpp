@@ -96,6 +96,7 @@ void add_communication(Assembly& assembly, const RankSource& source);
 void add_status(Assembly& assembly, const RankSource& source);
 void add_tree(Assembly& assembly, const RankSource& source);
 void add_message_sizes(Assembly& assembly);
+void add_samples(Assembly& assembly);
 
 // The id of a communicator, which is defined if this is its first mention.
 std::int32_t communicator_id(Assembly& assembly, wire::Digest key);

@@ -12,8 +12,8 @@
 
 namespace mpitally {
 
-// What a page holds; sections.hpp has the structures. Journals hold these numbers. A reader skips
-// sections that it does not know.
+// What a page holds; sections.hpp and sampling/sample_pages.hpp have the structures. Journals hold
+// these numbers. A reader skips sections that it does not know.
 enum class Section : std::uint32_t {
   job = 1,
   region_name = 2,
@@ -21,12 +21,15 @@ enum class Section : std::uint32_t {
   event_list = 4,
   command = 5,
   host = 6,
+  sample_name = 7,
   regions = 20,
   calls = 21,
   peers = 22,
   members = 23,
   collectives = 24,
   timeline = 25,
+  sampled_functions = 26,
+  sampled_details = 27,
   identity = 100,
   status = 101,
 };

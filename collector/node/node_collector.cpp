@@ -75,7 +75,7 @@ std::unique_ptr<RankMonitor> NodeCollector::admit(link::Hello hello,
     return nullptr;
   try {
     auto monitor = std::make_unique<RankMonitor>(std::move(hello), pid, descriptors[0], host_id_,
-                                                 pages_, symbols_);
+                                                 pages_, symbols_, sampling_);
     if (claims_.empty()) start(monitor->hello());
     claims_[rank] = std::move(descriptors[1]);
     return monitor;

@@ -36,6 +36,7 @@ class NodeCollector {
   FileDescriptor listener_;
   PageMaker pages_;
   Symbolizer symbols_;
+  HostSampling sampling_{loop_, symbols_};
   pages::Host host_;
   wire::Digest host_id_;
   Delivery delivery_;

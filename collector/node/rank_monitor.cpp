@@ -41,7 +41,8 @@ pages::Command describe_command(const link::Hello& hello, std::string library) {
 }  // namespace
 
 RankMonitor::RankMonitor(link::Hello hello, pid_t pid, const FileDescriptor& segment,
-                         wire::Digest host, PageMaker& pages, Symbolizer& symbols)
+                         wire::Digest host, PageMaker& pages, Symbolizer& symbols,
+                         HostSampling& sampling)
     : hello_(std::move(hello)),
       pid_(pid),
       pages_(pages),
@@ -53,6 +54,7 @@ RankMonitor::RankMonitor(link::Hello hello, pid_t pid, const FileDescriptor& seg
       clock_{hello_.clock, hello_.start.ticks, 0, std::nullopt},
       counters_(hello_.plan),
       process_(pid, hello_.usage, hello_.threads),
+      samples_(hello_, pid, sampling, pages),
       timeline_(hello_.launch.ranks),
       identity_{host, pages.define(describe_command(hello_, "")),
                 pages.define(describe_events(hello_.plan)), pid, hello_.started} {
@@ -131,13 +133,17 @@ void RankMonitor::poll(bool details) {
   read(polls_ <= polls_a_look ||
        (polls_ + static_cast<std::uint64_t>(hello_.launch.rank)) % polls_a_look == 0);
   if (!status_.damaged) timeline_.offer(status_.now);
-  if (details) put_details();
+  if (details) {
+    put_details();
+    samples_.put_in_turn();
+  }
   put_status();
 }
 
 void RankMonitor::snapshot() {
   read(true);
   put_details();
+  samples_.put_all();
   put_status();
 }
 
@@ -145,6 +151,7 @@ void RankMonitor::finish(const RankEnd& end) {
   clock_.ended = std::max(end.time, Ticks{count(clock_.started) + count(status_.now.age)});
   read(true);
   put_details();
+  samples_.put_all();
   status_.ending = end.ending;
   status_.exit_code = end.exit_code;
   status_.signal = end.signal;

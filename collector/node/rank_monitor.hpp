@@ -4,13 +4,12 @@
 
 #include "collector/node/page_maker.hpp"
 #include "collector/node/process_watch.hpp"
+#include "collector/node/rank_samples.hpp"
 #include "collector/node/segment_reading.hpp"
 #include "collector/node/timeline.hpp"
 #include "libcore/system/mapping.hpp"
 
 namespace mpitally {
-
-class Symbolizer;
 
 // How a rank's process ended.
 struct RankEnd {
@@ -25,7 +24,7 @@ class RankMonitor {
  public:
   // Throws if `segment` cannot be mapped, or could be cut short under us.
   RankMonitor(link::Hello hello, pid_t pid, const FileDescriptor& segment, wire::Digest host,
-              PageMaker& pages, Symbolizer& symbols);
+              PageMaker& pages, Symbolizer& symbols, HostSampling& sampling);
   RankMonitor(const RankMonitor&) = delete;
   RankMonitor& operator=(const RankMonitor&) = delete;
 
@@ -56,6 +55,7 @@ class RankMonitor {
   RankClock clock_;
   RankCounters counters_;
   ProcessWatch process_;
+  RankSamples samples_;
   Timeline timeline_;
   SegmentReading reading_;
   pages::Identity identity_;

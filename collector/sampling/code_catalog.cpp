@@ -36,7 +36,7 @@ bool is_worth_naming(const SourceLocation& frame) {
 }  // namespace
 
 SharedName CodeCatalog::intern(Name name) {
-  const std::uint64_t digest = hash_text(0, wire::encode(name));
+  const std::uint64_t digest = hash_text(0, wire::encode(name)) | 1;
   SharedName& known = names_[digest];
   if (!known) known = std::make_shared<const KnownName>(KnownName{std::move(name), {digest}});
   return known;

@@ -5,13 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "collector/journal/page.hpp"
 #include "collector/store/sample_rows.hpp"
-#include "libcore/wire/codec.hpp"
 
 namespace mpitally::sampling {
 
 // A function or a source file. Pages refer to it by a digest that is the same on every host.
 struct Name {
+  static constexpr Section section = Section::sample_name;
   std::string text;
   std::string module;  // empty for a source file
   CodeCategory category = CodeCategory::other;
@@ -40,6 +41,7 @@ struct FunctionSamples {
 
 // Every sample is in one of `functions`.
 struct FunctionPage {
+  static constexpr Section section = Section::sampled_functions;
   std::string event;
   bool timed = true;
   std::uint32_t rate = 0;
@@ -80,6 +82,7 @@ struct StackSamples {
 // The hottest lines and stacks of the functions that the FunctionPage lists. They give names as
 // positions in `names`.
 struct DetailPage {
+  static constexpr Section section = Section::sampled_details;
   std::vector<wire::Digest> names;
   std::vector<LineSamples> lines;
   std::vector<StackSamples> stacks;

@@ -1,35 +1,19 @@
 #pragma once
 
-#include <linux/perf_event.h>
 #include <sys/types.h>
 
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <variant>
 #include <vector>
 
+#include "collector/sampling/request.hpp"
 #include "collector/sampling/ring_budget.hpp"
 #include "collector/symbols/code_mappings.hpp"
 #include "libcore/system/file_descriptor.hpp"
 #include "libcore/system/mapping.hpp"
 
 namespace mpitally::sampling {
-
-// What to sample, and how often.
-struct Request {
-  std::uint32_t rate = 99;  // samples a second of a thread's CPU time
-  std::string event = "cpu-clock";
-  std::uint32_t type = PERF_TYPE_SOFTWARE;
-  std::uint64_t config = PERF_COUNT_SW_CPU_CLOCK;
-  std::uint64_t config1 = 0;
-  std::uint64_t config2 = 0;
-
-  bool is_time() const {
-    return type == PERF_TYPE_SOFTWARE &&
-           (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK);
-  }
-};
 
 struct Sample {
   pid_t tid = 0;

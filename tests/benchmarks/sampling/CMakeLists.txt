@@ -1,0 +1,2 @@
+add_executable(sampling_cost sampling_cost.cpp)
+target_link_libraries(sampling_cost PRIVATE mpitally_sampling)
