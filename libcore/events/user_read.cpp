@@ -19,12 +19,17 @@ std::uint64_t read_pmu_register(std::uint32_t number) {
     asm volatile("mrs %0, " name : "=r"(value)); \
     break;
 #define MPITALLY_EVENT(n) MPITALLY_READ(n, "pmevcntr" #n "_el0")
-#define MPITALLY_DECADE(tens)                                                                     \
-  MPITALLY_EVENT(tens##0)                                                                         \
-  MPITALLY_EVENT(tens##1)                                                                         \
-  MPITALLY_EVENT(tens##2)                                                                         \
-  MPITALLY_EVENT(tens##3) MPITALLY_EVENT(tens##4) MPITALLY_EVENT(tens##5) MPITALLY_EVENT(tens##6) \
-      MPITALLY_EVENT(tens##7) MPITALLY_EVENT(tens##8) MPITALLY_EVENT(tens##9)
+#define MPITALLY_DECADE(tens) \
+  MPITALLY_EVENT(tens##0)     \
+  MPITALLY_EVENT(tens##1)     \
+  MPITALLY_EVENT(tens##2)     \
+  MPITALLY_EVENT(tens##3)     \
+  MPITALLY_EVENT(tens##4)     \
+  MPITALLY_EVENT(tens##5)     \
+  MPITALLY_EVENT(tens##6)     \
+  MPITALLY_EVENT(tens##7)     \
+  MPITALLY_EVENT(tens##8)     \
+  MPITALLY_EVENT(tens##9)
 
 std::uint64_t read_pmu_register(std::uint32_t number) {
   std::uint64_t value = 0;

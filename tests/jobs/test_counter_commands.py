@@ -35,9 +35,9 @@ def test_avail_has_the_table_of_papi_avail(product):
     assert f"Of 108 possible events, {available} are available" in text
     assert run([product.prefix / "lib/mpitally/papi-bin/papi_avail", "-t"]).stdout == text
     assert not (product.prefix / "bin/papi_avail").exists()
+    idle = "BRU_IDL FXU_IDL FPU_IDL LSU_IDL TLB_DM TLB_IM TLB_TL TLB_SD RES_STL FP_STAL"
     assert listed(product.cli("avail", "--tlb", "--idl").stdout) == [
-        f"PAPI_{name}"
-        for name in "BRU_IDL FXU_IDL FPU_IDL LSU_IDL TLB_DM TLB_IM TLB_TL TLB_SD RES_STL FP_STAL".split()
+        f"PAPI_{name}" for name in idle.split()
     ]
 
 
