@@ -1,9 +1,11 @@
 #include <ostream>
 
+#include "analysis/html/html.hpp"
 #include "analysis/json/json_report.hpp"
 #include "analysis/text/text_report.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
+#include "cli/progress.hpp"
 #include "collector/open_profile.hpp"
 
 namespace mpitally::cli {
@@ -26,7 +28,7 @@ int report_command(const Arguments& arguments) {
       "calls and times are means over the ranks, and events are sums.",
       "mpitally report job.h5 --region step/solve --sort imbalance");
   options.operand("PROFILE", path)
-      .choice("format", {"text", "json"}, format, "the form of the report")
+      .choice("format", {"text", "json", "html"}, format, "the form of the report")
       .value("output,o", "FILE", output, "write to FILE, not to standard output")
       .value("region", "PATH", chosen.region,
              "list only this region, by path or name, and what it contains")
@@ -39,15 +41,19 @@ int report_command(const Arguments& arguments) {
   if (top != not_given && top < 1) throw UsageError("--top must be 1 or more");
   if (rank != not_given) chosen.rank = rank;
   chosen.top = top != not_given ? top : all || format != "text" ? 0 : rows_on_a_screen;
+  if (format == "html" && top == not_given && !all) chosen.top = analysis::html_rows;
 
+  Progress progress("reading " + path);
   const Profile profile = open_profile(path);
+  progress.now("analysing " + path);
   const analysis::Report report = analysis::make_report(profile, chosen);
   analysis::TextStyle style = text_style(output);
   style.detailed = all;
-  write_output(output, [&](std::ostream& out) {
-    if (format == "text") out << analysis::render_text(report, style);
-    if (format == "json") out << analysis::render_json(report);
-  });
+  const std::string text = format == "text"   ? analysis::render_text(report, style)
+                           : format == "json" ? analysis::render_json(report)
+                                              : analysis::render_html(profile, report);
+  progress.finish();
+  write_output(output, [&](std::ostream& out) { out << text; });
   return 0;
 }
 
