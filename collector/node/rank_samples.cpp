@@ -50,7 +50,7 @@ void RankSamples::put_in_turn() {
 
 void RankSamples::put_all() {
   if (!sampler_) return;
-  (*sampler_)->drain();
+  (*sampler_)->flush();
   put(true);
 }
 

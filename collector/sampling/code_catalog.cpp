@@ -42,6 +42,11 @@ SharedName CodeCatalog::intern(Name name) {
   return known;
 }
 
+SharedName CodeCatalog::on_behalf_of(CodeCategory runtime, const Name& function) {
+  const char* mark = runtime == CodeCategory::mpi ? " (for MPI)" : " (for OpenMP)";
+  return intern({function.text + mark, function.module, runtime});
+}
+
 const Place& CodeCatalog::place_at(CodeFile& file, std::uint64_t file_offset) {
   if (file.inode == 0) file_offset = 0;
   if (!std::exchange(file.opened, true) && file.inode != 0) {
@@ -57,16 +62,20 @@ const Place& CodeCatalog::place_at(CodeFile& file, std::uint64_t file_offset) {
     places_.clear();
     names_.clear();
   }
-  Place& place = symbolizer_.has_time() ? places_[key] : provisional_;
-  place = look_up(file, file_offset, category_of_module(file.path));
+  const auto start = TimeAllowance::Clock::now();
+  const bool thorough = has_time();
+  Place& place = thorough ? places_[key] : provisional_;
+  place = look_up(file, file_offset, thorough);
+  time_.charge_since(start);
   return place;
 }
 
-Place CodeCatalog::look_up(const CodeFile& file, std::uint64_t file_offset, CodeCategory category) {
+Place CodeCatalog::look_up(const CodeFile& file, std::uint64_t file_offset, bool lines) {
   if (file.inode == 0) {
     if (file.path.starts_with('[')) return {{intern({file.path, "", CodeCategory::other})}};
     return {{intern({"[generated code]", "", CodeCategory::application})}};
   }
+  CodeCategory category = category_of_module(file.path);
   Place place;
   place.openmp = category == CodeCategory::openmp;
   const auto address = file.module != nullptr ? file.module->address_of(file_offset) : std::nullopt;
@@ -77,7 +86,7 @@ Place CodeCatalog::look_up(const CodeFile& file, std::uint64_t file_offset, Code
 
   // Lines of libraries that the user cannot change are not worth inflating their debug files for.
   const bool own = category == CodeCategory::application;
-  auto frames = symbolizer_.frames_at(*file.module, *address, own);
+  auto frames = file.module->frames_at(*address, own && lines);
   const auto outermost = frames.end() - 1;
   if (outermost->function.empty()) {
     outermost->function = module_and_offset(file.path, file.module->function_start(*address));

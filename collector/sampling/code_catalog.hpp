@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -40,16 +41,22 @@ struct CodeFile {
 // full; names live on for as long as a tally holds them.
 class CodeCatalog {
  public:
-  explicit CodeCatalog(Symbolizer& symbolizer) : symbolizer_(symbolizer) {}
+  // Looking places up may keep the collector from its other work for `stretch`.
+  explicit CodeCatalog(Symbolizer& symbolizer, std::chrono::milliseconds stretch = std::chrono::milliseconds(5))
+      : symbolizer_(symbolizer), time_(stretch) {}
 
-  // Valid until the next call.
+  bool has_time() const { return time_.is_left(); }
+  // Valid until the next call. While there is no time, a new place gets only its symbol.
   const Place& place_at(CodeFile& file, std::uint64_t file_offset);
   SharedName intern(Name name);
+  // A function of the system's libraries, as a part of the MPI or OpenMP runtime that called it.
+  SharedName on_behalf_of(CodeCategory runtime, const Name& function);
 
  private:
-  Place look_up(const CodeFile& file, std::uint64_t file_offset, CodeCategory category);
+  Place look_up(const CodeFile& file, std::uint64_t file_offset, bool lines);
 
   Symbolizer& symbolizer_;
+  TimeAllowance time_;
   std::unordered_map<std::uint64_t, Place> places_;
   std::unordered_map<std::uint64_t, SharedName> names_;
   Place provisional_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <vector>
 
 #include "collector/sampling/address_space.hpp"
@@ -24,8 +25,10 @@ class ProcessSampler {
   ProcessSampler(pid_t pid, const Request& request, Host& host);
 
   // Takes in what the rings hold, also after the process has ended, and attaches new threads.
-  // Returns how soon to call it again.
+  // Samples that there is no time to name wait for a later call. Returns how soon to make it.
   std::chrono::milliseconds drain();
+  // The same, but none waits: those that there is no time for get no line or inlined function.
+  void flush();
   std::uint64_t samples() const { return tally_.samples(); }
   // `ranks` is the size of the job.
   Snapshot snapshot(std::size_t ranks, bool with_details);
@@ -34,10 +37,15 @@ class ProcessSampler {
   using Clock = std::chrono::steady_clock;
 
   void read_mappings();
-  void count(const Sample& sample);
+  void read_rings();
+  void count_waiting(std::size_t most_left);
+  bool count(const Sample& sample, bool may_wait);
+  void add_callers(const Sample& sample, bool frameless, std::vector<SharedName>& stack);
 
   pid_t pid_;
+  CodeCatalog& catalog_;
   SampledThreads threads_;
+  std::deque<Record> waiting_;
   AddressSpace code_;
   SampleTally tally_;
   Place unknown_;

@@ -47,8 +47,11 @@ std::vector<CodeMapping> Symbolizer::watch(pid_t pid) {
 SourceLocation Symbolizer::call_site(const std::string& module, std::uint64_t offset, pid_t pid) {
   Module* opened = open(module, 0, pid);
   if (opened == nullptr || offset == 0) return {};
+  const auto start = TimeAllowance::Clock::now();
   // The return address may belong to the next line, or the next function.
-  return frames_at(*opened, offset - 1, true).front();
+  const auto frames = opened->frames_at(offset - 1, time_for_sites_.is_left());
+  time_for_sites_.charge_since(start);
+  return frames.front();
 }
 
 Module* Symbolizer::open(const std::string& path, std::uint64_t inode, pid_t pid) {
@@ -75,18 +78,6 @@ Module* Symbolizer::open_unseen(const std::string& path, std::uint64_t inode, pi
   if (const auto known = modules_.find(key); known != modules_.end()) return known->second.get();
   if (modules_.size() == most_modules) return nullptr;
   return (modules_[key] = std::make_unique<Module>(std::move(file), real_path)).get();
-}
-
-bool Symbolizer::has_time() const {
-  return repaid_at_ < Clock::now() + std::chrono::seconds(1);
-}
-
-std::vector<SourceLocation> Symbolizer::frames_at(Module& module, std::uint64_t address,
-                                                  bool lines) {
-  const auto start = Clock::now();
-  auto frames = module.frames_at(address, lines && has_time());
-  repaid_at_ = std::max(repaid_at_, start) + 2 * (Clock::now() - start);
-  return frames;
 }
 
 }  // namespace mpitally

@@ -12,6 +12,7 @@
 
 #include "collector/symbols/code_mappings.hpp"
 #include "collector/symbols/source_location.hpp"
+#include "collector/symbols/time_allowance.hpp"
 
 namespace mpitally {
 
@@ -35,18 +36,12 @@ class Symbolizer {
   // Null unless `path` still holds the file that `pid` mapped, whose inode is 0 if not known.
   Module* open(const std::string& path, std::uint64_t inode, pid_t pid);
 
-  // As Module::frames_at. Lines are left out while `has_time` is false.
-  std::vector<SourceLocation> frames_at(Module& module, std::uint64_t address, bool lines);
-  // Reading debug information may take a second at a stretch, and half the time in the long run.
-  bool has_time() const;
-
  private:
-  using Clock = std::chrono::steady_clock;
-
   Module* open_unseen(const std::string& path, std::uint64_t inode, pid_t pid);
 
   std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
-  Clock::time_point repaid_at_;  // when the time spent so far will have been made up for
+  // A site is named once and for all, so its line is given up only after a long wait.
+  TimeAllowance time_for_sites_{std::chrono::seconds(1)};
   std::map<std::pair<pid_t, std::string>, std::uint64_t> watched_inodes_;
   std::map<std::tuple<pid_t, std::string, std::uint64_t>, Module*> opened_;
   std::map<std::tuple<dev_t, ino_t, time_t, long>, std::unique_ptr<Module>> modules_;

@@ -62,7 +62,7 @@ class Sampler : public testing::Test {
     while (::waitpid(child, nullptr, attentive ? WNOHANG : 0) == 0) {
       std::this_thread::sleep_for(sampler.drain());
     }
-    sampler.drain();
+    sampler.flush();
     return profile_of(sampler.snapshot(1, true));
   }
 

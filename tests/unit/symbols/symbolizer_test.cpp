@@ -86,7 +86,7 @@ TEST_F(SymbolizerTest, NamesTheInlinedCallerInEveryFormOfDebugInformation) {
 TEST_F(SymbolizerTest, OuterFramesHaveTheLineOfTheirCall) {
   build("-g");
   Symbolizer symbolizer;
-  const auto frames = symbolizer.frames_at(*symbolizer.open(library, 0, 0), load() - 1, true);
+  const auto frames = symbolizer.open(library, 0, 0)->frames_at(load() - 1, true);
   ASSERT_EQ(frames.size(), 2U);
   EXPECT_EQ(frames[1].function, "hidden");
   EXPECT_EQ(frames[1].line, 6);
