@@ -1,4 +1,3 @@
-pkg_check_modules(LIBELF REQUIRED QUIET IMPORTED_TARGET libelf)
 mpitally_add_part(launch FOLDERS launch USES mpitally_collector fmt::fmt PkgConfig::LIBELF)
 mpitally_add_part(counters FOLDERS counters USES mpitally_events mpitally_launch mpitally_analysis)
 

@@ -1,30 +1,47 @@
-# mpitally_require(FOUND WHAT PACKAGE): stops, naming the Debian package, unless FOUND is true.
-function(mpitally_require found what package)
-  if(NOT ${found})
-    message(FATAL_ERROR "mpitally needs ${what}. On Debian and Ubuntu, install ${package}.")
+# mpitally_require(FOUND WHAT PACKAGE [FOUND WHAT PACKAGE]...): unless each variable FOUND is true,
+# stops and names all that is missing, with the Debian packages.
+function(mpitally_require)
+  set(needs ${ARGN})
+  set(lines "")
+  set(packages "")
+  while(needs)
+    list(POP_FRONT needs found what package)
+    if(NOT ${found})
+      string(APPEND lines "  ${what}\n")
+      string(APPEND packages " ${package}")
+    endif()
+  endwhile()
+  if(lines)
+    message(FATAL_ERROR "mpitally needs\n${lines}On Debian and Ubuntu:\n  apt-get install${packages}")
   endif()
 endfunction()
 
 find_package(Threads REQUIRED)
-
 find_package(Python3 QUIET COMPONENTS Interpreter)
-mpitally_require(Python3_FOUND "Python 3 to generate its wrappers" python3)
-
-find_package(PkgConfig QUIET)
-mpitally_require(PKG_CONFIG_FOUND pkg-config pkg-config)
-
 find_package(Boost 1.74 QUIET CONFIG COMPONENTS program_options)
-mpitally_require(Boost_FOUND "Boost 1.74 or later, with Program_options"
-                 "libboost-dev and libboost-program-options-dev")
-
 find_package(HDF5 QUIET COMPONENTS C)
-mpitally_require(HDF5_FOUND HDF5 libhdf5-dev)
-
+find_package(ZLIB QUIET)
 find_package(fmt QUIET)
-mpitally_require(fmt_FOUND "{fmt}" libfmt-dev)
-
 find_package(nlohmann_json QUIET)
-mpitally_require(nlohmann_json_FOUND nlohmann/json nlohmann-json3-dev)
+find_path(LIBPFM_INCLUDE_DIR perfmon/pfmlib_perf_event.h)
+find_library(LIBPFM_LIBRARY pfm)
+if(LIBPFM_INCLUDE_DIR AND LIBPFM_LIBRARY)
+  set(LIBPFM_FOUND TRUE)
+endif()
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(LIBDW QUIET IMPORTED_TARGET libdw)
+  pkg_check_modules(LIBELF QUIET IMPORTED_TARGET libelf)
+endif()
 
-pkg_check_modules(LIBDW QUIET IMPORTED_TARGET libdw)
-mpitally_require(LIBDW_FOUND "libdw, of elfutils" libdw-dev)
+mpitally_require(
+  Python3_FOUND "Python 3, to generate its wrappers" python3
+  PKG_CONFIG_FOUND pkg-config pkg-config
+  Boost_FOUND "Boost 1.74 or later, with Program_options" "libboost-dev libboost-program-options-dev"
+  HDF5_FOUND HDF5 libhdf5-dev
+  ZLIB_FOUND zlib zlib1g-dev
+  fmt_FOUND "{fmt}" libfmt-dev
+  nlohmann_json_FOUND nlohmann/json nlohmann-json3-dev
+  LIBPFM_FOUND libpfm4 libpfm4-dev
+  LIBDW_FOUND "libdw, of elfutils" libdw-dev
+  LIBELF_FOUND "libelf, of elfutils" libelf-dev)

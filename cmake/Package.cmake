@@ -1,11 +1,11 @@
 include(CMakePackageConfigHelpers)
 
-install(EXPORT mpitally NAMESPACE mpitally:: FILE mpitally-config.cmake
+# An exported file NAME.cmake includes every NAME-*.cmake, which must not match the version file.
+install(EXPORT mpitally NAMESPACE mpitally:: FILE mpitallyConfig.cmake
         DESTINATION lib/cmake/mpitally)
-write_basic_package_version_file("${PROJECT_BINARY_DIR}/mpitally-config-version.cmake"
+write_basic_package_version_file("${PROJECT_BINARY_DIR}/mpitallyConfigVersion.cmake"
                                  COMPATIBILITY AnyNewerVersion)
-install(FILES "${PROJECT_BINARY_DIR}/mpitally-config-version.cmake"
-        DESTINATION lib/cmake/mpitally)
+install(FILES "${PROJECT_BINARY_DIR}/mpitallyConfigVersion.cmake" DESTINATION lib/cmake/mpitally)
 install(DIRECTORY docs/ DESTINATION share/doc/mpitally)
 install(FILES LICENSE DESTINATION share/doc/mpitally RENAME copyright)
 # The notices of what is compiled into our binaries, in the very versions that were used.
@@ -15,6 +15,10 @@ foreach(package IN ITEMS libpfm4-dev nlohmann-json3-dev libfmt-dev)
     install(FILES "${notice}" DESTINATION share/doc/mpitally/third-party RENAME ${package})
   endif()
 endforeach()
+if(MPITALLY_D3 AND MPITALLY_D3_LICENSE)
+  file(REAL_PATH "${MPITALLY_D3_LICENSE}" notice)
+  install(FILES "${notice}" DESTINATION share/doc/mpitally/third-party RENAME d3)
+endif()
 
 # CPack has one configuration a build, which belongs to the project that fetched this one.
 if(NOT PROJECT_IS_TOP_LEVEL)
@@ -33,6 +37,10 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_LIST_DIR}/DebianPython.cmake")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3-h5py, python3-pandas")
 # The wrappers use whichever MPI the program has loaded, and link none.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openmpi-bin | mpich")
 

@@ -2,7 +2,6 @@ add_subdirectory(store)
 add_subdirectory(symbols)
 add_subdirectory(sampling)
 
-find_package(ZLIB REQUIRED)
 mpitally_add_part(collector FOLDERS . assembly journal link node root
                   USES mpitally_link mpitally_sampling mpitally_store fmt::fmt)
 target_link_libraries(mpitally_collector PRIVATE Boost::headers ZLIB::ZLIB)

@@ -44,4 +44,4 @@ foreach(compiler IN LISTS compilers)
   endif()
 endforeach()
 mpitally_require(found_mpi "Open MPI or MPICH (or pass -DMPITALLY_MPICC=/path/to/mpicc)"
-                 "libopenmpi-dev or libmpich-dev")
+                 libopenmpi-dev)

@@ -41,8 +41,7 @@ struct CodeFile {
 // full; names live on for as long as a tally holds them.
 class CodeCatalog {
  public:
-  // Looking places up may keep the collector from its other work for `stretch`.
-  explicit CodeCatalog(Symbolizer& symbolizer, std::chrono::milliseconds stretch = std::chrono::milliseconds(5))
+  CodeCatalog(Symbolizer& symbolizer, std::chrono::milliseconds stretch)
       : symbolizer_(symbolizer), time_(stretch) {}
 
   bool has_time() const { return time_.is_left(); }

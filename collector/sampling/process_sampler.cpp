@@ -44,7 +44,8 @@ void ProcessSampler::read_rings() {
                    [](const Record& one, const Record& other) { return one.time < other.time; });
   std::move(records.begin(), records.end(), std::back_inserter(waiting_));
   if (news.lost) {
-    for (CodeMapping& mapping : read_code_mappings(pid_)) waiting_.push_back({0, std::move(mapping)});
+    for (CodeMapping& mapping : read_code_mappings(pid_))
+      waiting_.push_back({0, std::move(mapping)});
   }
   if (news.attached) attached_at_ = Clock::now();
 }
@@ -60,7 +61,8 @@ void ProcessSampler::count_waiting(std::size_t most_left) {
   }
 }
 
-void ProcessSampler::add_callers(const Sample& sample, bool frameless, std::vector<SharedName>& stack) {
+void ProcessSampler::add_callers(const Sample& sample, bool frameless,
+                                 std::vector<SharedName>& stack) {
   std::vector<std::uint64_t> returns(sample.addresses.begin() + 1, sample.addresses.end());
   if (frameless) returns.insert(returns.begin(), sample.top_of_stack);
   for (const std::uint64_t address : returns) {

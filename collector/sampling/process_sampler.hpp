@@ -12,7 +12,10 @@ namespace mpitally::sampling {
 
 // What the samplers of one host share.
 struct Host {
-  explicit Host(Symbolizer& symbolizer) : catalog(symbolizer) {}
+  // Naming samples may keep the collector from its other work for `stretch`.
+  explicit Host(Symbolizer& symbolizer,
+                std::chrono::milliseconds stretch = std::chrono::milliseconds(5))
+      : catalog(symbolizer, stretch) {}
 
   CodeCatalog catalog;
   RingBudget budget = RingBudget::of_this_host();

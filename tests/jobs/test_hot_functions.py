@@ -4,12 +4,14 @@ import os
 import re
 import resource
 import shutil
+import socket
 import tempfile
 from collections import Counter
 from pathlib import Path
 
+import h5py
 import pytest
-from harness import OPENMPI, PROGRAMS, run
+from harness import OPENMPI, PROGRAMS, run, started, wait_until
 
 FAST = {"MPITALLY_SAMPLE_RATE": 997}
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
@@ -112,6 +114,48 @@ def test_a_killed_rank_keeps_its_functions(product, program):
     assert_planted(seconds_by_function(product), {"heavy": 0.3})
 
 
+def test_the_journal_of_a_running_job_has_its_functions(product, program):
+    def has_all():
+        table = ("export", "profile.h5", "--format", "csv", "--table", "functions")
+        readable = product.cli(*table, check=False).returncode == 0
+        return readable and seconds_by_function(product)["heavy"] > 0.24
+
+    env = {**FAST, "MPITALLY_OUTPUT": "profile.h5", "MPITALLY_INTERVAL": 0.1}
+    with started([*OPENMPI.launch(1), program, "stuck"], env):
+        wait_until(has_all, "the samples of heavy", pause=0.3)
+        assert not Path("profile.h5").exists()
+
+
+def test_an_imbalance_names_the_function_that_differs(product, program):
+    product.profile([*OPENMPI.launch(2), program, "uneven"], FAST)
+    named = [each for each in product.report()["findings"] if each.get("hot_function")]
+    assert {(each["hot_function"], *each["ranks"]) for each in named} == {("light", 1)}
+    assert re.search(
+        r"most\s+extra\s+time\s+is\s+light", product.cli("report", "profile.h5").stdout
+    )
+
+
+def test_copying_by_mpi_counts_as_mpi(product, program):
+    product.profile([*OPENMPI.launch(1), program, "copying"], FAST)
+    assert product.report()["sampling"]["categories"]["mpi"] > 0.7
+
+
+def test_a_separate_debug_file_is_used_and_no_server_is_asked(product, program):
+    run(["objcopy", "--only-keep-debug", program, "apart.debug"])
+    run(["objcopy", "--strip-all", "--add-gnu-debuglink=apart.debug", program, "apart"])
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        env = {**FAST, "DEBUGINFOD_URLS": f"http://127.0.0.1:{server.getsockname()[1]}"}
+        product.profile([*OPENMPI.launch(1), "./apart", "short"], env)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    for name in ("apart", "apart.debug"):
+        os.remove(name)
+    hottest = product.report()["functions"][0]
+    assert hottest["function"] == "heavy"
+    assert hottest["hottest_line"].startswith("hot_functions.c:")
+
+
 def test_a_stripped_program_gives_the_offset_of_its_function(product, program):
     run(["strip", program, "-o", "bare"])
     start = int(re.search(r"(\w+) T heavy$", run(["nm", program]).stdout, re.MULTILINE)[1], 16)
@@ -147,6 +191,19 @@ def test_without_lockable_memory_only_the_functions_are_missing(product, program
     assert (report["complete"], report["functions"]) == (True, [])
     assert "ulimit -l" in sampling_notes(report)
     assert "MPI_Barrier" in [row["function"] for row in product.table("mpi")]
+
+
+def test_threads_past_the_lockable_memory_go_unsampled_with_a_note(product, program):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (32 * resource.getpagesize(),) * 2)
+
+    env = {"OMP_WAIT_POLICY": "passive"}
+    product.profile([*OPENMPI.launch(1), program, "crowd"], env, preexec_fn=limit)
+    assert re.search("Some threads were not sampled.*ulimit -l", sampling_notes(product.report()))
+    with h5py.File("profile.h5") as file:
+        # Half of the limit, and two pages a ring.
+        assert 1 <= file["sampling/threads"][0] <= 8
+        assert file["sampling/unsampled_threads"][0] >= 16
 
 
 def test_where_sampling_is_forbidden_only_the_functions_are_missing(product, program):

@@ -1,9 +1,10 @@
-"""Every way of installing must end in a profile. The slow tests each build the whole product."""
+"""Every way of installing must end in a profile. One slow test builds the whole product."""
 
 import os
 import re
 import shlex
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,7 +13,6 @@ from harness import MPICH, OPENMPI, PROGRAMS, SOURCE, Product, run
 
 BUILD_LIMIT = 1800
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.getuid() == 0 else {}
-QUICK_BUILD = ["-GNinja", "-DCMAKE_UNITY_BUILD=ON"]
 
 
 def require(*tools):
@@ -46,36 +46,51 @@ def assert_prefix_profiles(prefix, mpi, folder, **user):
     assert_profiles(product, program, mpi, work, **user)
 
 
-def write_project(folder, getting, family):
+def write_project(folder, getting, mpi):
+    """Gives the command that configures it."""
     folder.mkdir()
+    folder.chmod(0o777)
     shutil.copy(PROGRAMS / "installed.c", folder)
     (folder / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.22)
         project(app C)
         find_package(MPI REQUIRED)
+        set(PACKAGE_VERSION ours)
         {getting}
+        if(NOT PACKAGE_VERSION STREQUAL ours)
+          message(FATAL_ERROR "mpitally changed a variable of the project")
+        endif()
         add_executable(app installed.c)
-        target_link_libraries(app PRIVATE MPI::MPI_C mpitally::{family})
+        target_link_libraries(app PRIVATE MPI::MPI_C mpitally::{mpi.name})
         install(TARGETS app)
     """)
-    return [
-        "cmake",
-        "-S",
-        folder,
-        "-B",
-        folder / "build",
-        f"-DMPI_C_COMPILER={OPENMPI.tool('mpicc')}",
-    ]
+    compiler = f"-DMPI_C_COMPILER={mpi.tool('mpicc')}"
+    return ["cmake", "-S", folder, "-B", folder / "build", "-GNinja", compiler]
+
+
+def commit_all(folder):
+    """Makes the folder a repository, and gives its URL."""
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "all"]):
+        run([*git, *command], {"GIT_CONFIG_GLOBAL": os.devnull})
+    return folder.resolve().as_uri()
+
+
+def pack(product, configuration, folder):
+    """Runs CPack on the build that the product was installed from."""
+    path = product.prefix.parent / configuration
+    if not path.exists():
+        pytest.skip("the product is not installed in its build folder")
+    run(["cpack", "--config", path, "-B", folder], timeout=600)
+    shutil.rmtree(folder / "_CPack_Packages")
 
 
 def test_a_moved_install_serves_an_ordinary_user(product, shared_folder):
     prefix = shutil.copytree(product.prefix, shared_folder / "moved", symlinks=True)
     assert_prefix_profiles(prefix, OPENMPI, shared_folder, **NOBODY)
 
-    configure = write_project(
-        shared_folder / "app", "find_package(mpitally 0.1 REQUIRED)", "openmpi"
-    )
-    run([*configure, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}"])
+    configure = write_project(shared_folder / "app", "find_package(mpitally 0.1 REQUIRED)", OPENMPI)
+    run([*configure, f"-DCMAKE_PREFIX_PATH={prefix}"])
     run(["cmake", "--build", shared_folder / "app/build"])
     moved = Product(prefix, shared_folder)
     assert_profiles(moved, shared_folder / "app/build/app", OPENMPI, shared_folder)
@@ -144,66 +159,105 @@ def test_bash_completes_commands_options_and_choices(product):
     assert "bash" in offers("run", "--", "bas")
 
 
-def test_a_missing_dependency_is_named_with_its_package():
-    option = "-DCMAKE_DISABLE_FIND_PACKAGE_HDF5=ON"
-    result = run(["cmake", "-S", SOURCE, "-B", "build", "-GNinja", option], check=False)
+def test_the_licence_and_the_notices_are_installed(product):
+    folder = product.prefix / "share/doc/mpitally"
+    assert "Permission is hereby granted" in (folder / "copyright").read_text()
+    if not Path("/usr/share/doc/libpfm4-dev/copyright").exists():
+        pytest.skip("the notices come from Debian's packages")
+    for name in ("libpfm4-dev", "nlohmann-json3-dev", "libfmt-dev"):
+        assert "Permission is hereby granted" in (folder / "third-party" / name).read_text()
+
+
+def test_all_missing_dependencies_are_named_at_once_with_their_packages():
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("HDF5", "fmt")]
+    env = {"PKG_CONFIG_LIBDIR": Path.cwd(), "PKG_CONFIG_PATH": None}
+    result = run(["cmake", "-S", SOURCE, "-B", "build", "-GNinja", *hidden], env, check=False)
     assert result.returncode != 0
-    assert "libhdf5-dev" in result.stderr
+    assert "HDF5\n" in result.stderr
+    assert "apt-get install libhdf5-dev libfmt-dev libdw-dev libelf-dev\n" in result.stderr
 
 
 @pytest.mark.slow
-def test_source_archive_built_by_clang_without_root_gives_an_install_and_a_deb(shared_folder):
-    require("clang++", "dpkg-shlibdeps", "file", "mpicc.mpich")
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_python_package_installs(product, origin):
+    require("git")
+    for module in ("pip", "wheel", "pandas"):
+        pytest.importorskip(module)
+    source = Path("source")
+    shutil.copytree(SOURCE / "analysis/python", source / "analysis/python")
+    pip = [sys.executable, "-m", "pip", "--isolated", "--disable-pip-version-check"]
+    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
+    if origin == "wheel":
+        run([*pip, "wheel", *offline, source / "analysis/python"])
+        package = next(Path().glob("mpitally-*-py3-none-any.whl"))
+    else:
+        package = f"git+{commit_all(source)}#subdirectory=analysis/python"
+    run([*pip, "install", *offline, "--target", "site", package])
+    shutil.rmtree(source)
+
+    version = product.cli("--version").stdout.split()[1]
+    assert Path(f"site/mpitally-{version}.dist-info").is_dir()
+    assert Path("site/mpitally/py.typed").exists()
+    product.profile([*OPENMPI.launch(2), product.build("installed.c")])
+    script = "import mpitally; print(list(mpitally.open('profile.h5').regions['path']))"
+    assert run([sys.executable, "-c", script], {"PYTHONPATH": "site"}).stdout == f"{['step'] * 2}\n"
+
+
+@pytest.mark.slow
+def test_the_deb_profiles_a_job(product, shared_folder):
+    require("dpkg-shlibdeps", "file")
+    pack(product, "CPackConfig.cmake", shared_folder)
+    deb = next(shared_folder.glob("mpitally_*.deb"))
+    assert "libhdf5" in run(["dpkg-deb", "--field", deb, "Depends"]).stdout
+    assert "Inst mpitally" in run(["apt-get", "install", "--simulate", deb]).stdout
+    run(["dpkg-deb", "--extract", deb, shared_folder / "root"])
+    prefix = shared_folder / "root/usr"
+    assert (prefix / "lib/python3/dist-packages/mpitally/__init__.py").exists()
+    assert_prefix_profiles(prefix, OPENMPI, shared_folder, **NOBODY)
+
+
+@pytest.mark.slow
+def test_the_source_archive_is_fetched_and_built_by_clang_with_one_mpi_and_no_fortran_or_root(
+    product, shared_folder
+):
+    """A build takes minutes, so this one differs from the usual in every way at once."""
+    require("clang++", "git", "mpicc.mpich")
     folder = shared_folder
-    run(["cmake", "-S", SOURCE, "-B", "configured", "-GNinja", "-DBUILD_TESTING=OFF"])
-    run(["cpack", "--config", "configured/CPackSourceConfig.cmake"])
-    archive = shutil.move(next(Path().glob("mpitally-*.tar.gz")), folder)
-    assert not re.search(r"/(\.git|build)/", run(["tar", "tf", archive]).stdout)
+    pack(product, "CPackSourceConfig.cmake", folder)
+    archive = next(folder.glob("mpitally-*.tar.gz"))
+    assert not re.search(r"/(\.git|build|node_modules)/", run(["tar", "tf", archive]).stdout)
+    source = folder / archive.name.removesuffix(".tar.gz")
+    run(["tar", "xf", archive, "-C", folder])
+    getting = f"""include(FetchContent)
+        FetchContent_Declare(mpitally GIT_REPOSITORY "{commit_all(source)}" GIT_TAG main)
+        FetchContent_MakeAvailable(mpitally)"""
+    if NOBODY:
+        run(["chown", "-R", f"{NOBODY['user']}:{NOBODY['group']}", source])
 
     def as_user(*command):
         env = {"HOME": folder, "TMPDIR": folder, "CC": "clang", "CXX": "clang++"}
         run(command, env, timeout=BUILD_LIMIT, cwd=folder, **NOBODY)
 
-    as_user("mkdir", "source")
-    as_user("tar", "xf", archive, "-C", "source", "--strip-components=1")
-    options = ["-DBUILD_TESTING=OFF", "-DMPITALLY_MPICC=mpicc.mpich", "-DMPITALLY_FORTRAN=OFF"]
-    as_user("cmake", "-S", "source", "-B", "build", *QUICK_BUILD, *options)
-    as_user("cmake", "--build", "build")
-    as_user("cmake", "--install", "build", "--prefix", folder / "first")
-    as_user("cpack", "--config", "build/CPackConfig.cmake")
-    as_user("rm", "-r", "source", "build", "_CPack_Packages")
+    as_user(
+        *write_project(folder / "app", getting, MPICH),
+        "-DCMAKE_BUILD_TYPE=None",
+        "-DCMAKE_UNITY_BUILD=ON",
+        "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0",
+        "-DCMAKE_INSTALL_RPATH=$ORIGIN/../lib",
+        "-DMPITALLY_MPICC=mpicc.mpich",
+        "-DMPITALLY_FORTRAN=OFF",
+        "-DMPITALLY_WERROR=ON",
+    )
+    build = folder / "app/build"
+    as_user("cmake", "--build", build, "--parallel", 2)
+    in_build = Product(build / "_deps/mpitally-build", folder)
+    assert_profiles(in_build, build / "app", MPICH, build, **NOBODY)
 
+    as_user("cmake", "--install", build, "--prefix", folder / "first")
+    shutil.rmtree(build)
+    shutil.rmtree(source)
     prefix = (folder / "first").rename(folder / "second")
     assert not (prefix / "lib/libmpitally-openmpi.so").exists()
     assert not list(prefix.rglob("*.mod"))
+    assert_profiles(Product(prefix, folder), prefix / "bin/app", MPICH, folder, **NOBODY)
     assert_prefix_profiles(prefix, MPICH, folder, **NOBODY)
-
-    deb = next(folder.glob("mpitally_*.deb"))
-    assert "libhdf5" in run(["dpkg-deb", "--field", deb, "Depends"]).stdout
-    assert "Inst mpitally" in run(["apt-get", "install", "--simulate", deb]).stdout
-    run(["dpkg-deb", "--extract", deb, folder / "root"])
-    assert_prefix_profiles(folder / "root/usr", MPICH, folder, **NOBODY)
-
-
-@pytest.mark.slow
-def test_fetch_content_from_a_git_url(tmp_path):
-    require("git")
-    if not (SOURCE / ".git").exists():
-        pytest.skip("the source is not a git checkout")
-    commit = run(["git", "-C", SOURCE, "rev-parse", "HEAD"]).stdout.strip()
-    getting = f"""include(FetchContent)
-        FetchContent_Declare(mpitally GIT_REPOSITORY "file://{SOURCE}" GIT_TAG {commit})
-        FetchContent_MakeAvailable(mpitally)"""
-    configure = write_project(tmp_path / "app", getting, "openmpi")
-    options = [f"-DMPITALLY_MPICC={OPENMPI.tool('mpicc')}", "-DCMAKE_INSTALL_RPATH=$ORIGIN/../lib"]
-    run([*configure, *QUICK_BUILD, *options])
-    build = tmp_path / "app/build"
-    run(["cmake", "--build", build], timeout=BUILD_LIMIT)
-    assert_profiles(
-        Product(build / "_deps/mpitally-build", tmp_path), build / "app", OPENMPI, build
-    )
-
-    prefix = tmp_path / "prefix"
-    run(["cmake", "--install", build, "--prefix", prefix])
-    shutil.rmtree(build)
-    assert_profiles(Product(prefix, tmp_path), prefix / "bin/app", OPENMPI, tmp_path)

@@ -1,8 +1,4 @@
-find_path(LIBPFM_INCLUDE_DIR perfmon/pfmlib_perf_event.h)
 find_library(LIBPFM_ARCHIVE libpfm.a)
-find_library(LIBPFM_LIBRARY pfm)
-mpitally_require(LIBPFM_INCLUDE_DIR libpfm4 libpfm4-dev)
-mpitally_require(LIBPFM_LIBRARY libpfm4 libpfm4-dev)
 
 add_library(mpitally_native_events MODULE libpfm_tables.cpp)
 set_target_properties(mpitally_native_events PROPERTIES

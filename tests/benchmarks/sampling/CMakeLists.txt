@@ -1,2 +1,4 @@
-add_executable(sampling_cost sampling_cost.cpp)
-target_link_libraries(sampling_cost PRIVATE mpitally_sampling)
+foreach(program IN ITEMS naming_cost sampling_cost)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE mpitally_sampling)
+endforeach()

@@ -56,10 +56,23 @@ int main(int argc, char** argv) {
   } else if (strcmp(mode, "uneven") == 0) {
     heavy(0.6);
     light(rank == 1 ? 0.9 : 0.1);
+  } else if (strcmp(mode, "crowd") == 0) {
+#pragma omp parallel num_threads(24)
+    {
+      usleep(300000);
+      heavy(0.02);
+    }
+  } else if (strcmp(mode, "copying") == 0) {
+    static char from[1 << 24], to[1 << 24];
+    for (double end = cpu_seconds() + 0.3; cpu_seconds() < end;) {
+      MPI_Sendrecv(from, sizeof from, MPI_CHAR, 0, 0, to, sizeof to, MPI_CHAR, 0, 0, MPI_COMM_SELF,
+                   MPI_STATUS_IGNORE);
+    }
   } else {
     if (strcmp(mode, "deleted") == 0) unlink(argv[0]);
     heavy(0.3);
     if (strcmp(mode, "killed") == 0) raise(SIGKILL);
+    if (strcmp(mode, "stuck") == 0) sleep(100);
   }
   MPI_Barrier(MPI_COMM_WORLD);
   MPI_Finalize();

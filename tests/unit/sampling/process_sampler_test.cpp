@@ -110,6 +110,18 @@ TEST_F(Sampler, AnotherEventIsNotPassedOffAsTime) {
   EXPECT_TRUE(std::isnan(profile.sampling[0].seconds));
 }
 
+TEST_F(Sampler, WithoutTimeForSymbolsSamplesWaitAndNoneIsDropped) {
+  Host hurried(symbolizer, std::chrono::hours(-1'000'000));
+  ProcessSampler sampler(::getpid(), {500}, hurried);
+  std::thread busy(planted_spin, 0.5);
+  while (sampler.snapshot(1, false).functions.threads < 2) sampler.drain();
+  busy.join();
+  sampler.drain();
+  EXPECT_EQ(sampler.samples(), 0U);
+  sampler.flush();
+  EXPECT_NEAR(row_of(profile_of(sampler.snapshot(1, true)), "planted_spin").seconds, 0.5, 0.2);
+}
+
 TEST_F(Sampler, WithoutLockableMemoryItSaysSo) {
   host.budget = RingBudget(1, 1);
   const Profile profile = sample({}, true, [] {});

@@ -26,7 +26,7 @@ class Tally : public testing::Test {
   }
 
   Symbolizer symbolizer;
-  CodeCatalog catalog{symbolizer};
+  CodeCatalog catalog{symbolizer, std::chrono::seconds(1)};
   SampleTally tally{catalog};
 };
 
