@@ -23,7 +23,7 @@ function(mpitally_add_wrappers family includes libraries)
   target_link_libraries(${target} PUBLIC mpitally_core PRIVATE mpitally_base)
   # The wrappers must come before the MPI wherever a user lists them, and --as-needed would drop the
   # MPI, since the wrappers answer all of the program's references to it.
-  target_link_options(${target} INTERFACE LINKER:--no-as-needed "$<TARGET_FILE:${target}>")
+  target_link_options(${target} INTERFACE LINKER:--no-as-needed "$<TARGET_FILE:mpitally::${family}>")
   mpitally_publish(${target} NAME ${family} FILE mpitally-${family}
                    EXPORTS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
   mpitally_pkg_config(mpitally-${family} DESCRIPTION "The mpitally profiler, for ${family}"
