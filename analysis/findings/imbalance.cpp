@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/findings/extra_work.hpp"
 #include "analysis/findings/slow_ranks.hpp"
 #include "analysis/format/quantities.hpp"
 #include "collector/store/spread_accumulator.hpp"
@@ -17,6 +18,7 @@ class ImbalanceSearch {
       : inquiry_(inquiry),
         profile_(inquiry.profile),
         explained_(explained_seconds(inquiry)),
+        extra_work_(extra_work_seconds(inquiry)),
         within_(profile_.paths.size() + 1) {
     // Ranks that make up in one region for what they lack in another never wait, and lose nothing.
     if (const auto efficiency = job_efficiency(profile_))
@@ -66,8 +68,11 @@ class ImbalanceSearch {
         "imbalance", std::min(useful.max - useful.mean - within, unexplained_idle_), {}, region_id};
     double certain = 0;
     for (const SlowRankRow& row : slow) {
-      const double own = row.useful_seconds - useful.mean - explained_[row.rank] -
-                         queued_seconds(profile_.ranks[row.rank]);
+      const double excess = row.useful_seconds - useful.mean;
+      // Samples are not kept by region.
+      const double worked = region_id < 0 ? std::min(excess, extra_work_[row.rank]) : 0;
+      const double own = std::max(excess - queued_seconds(profile_.ranks[row.rank]), worked) -
+                         explained_[row.rank];
       if (own <= 0) continue;
       finding.ranks.push_back(row.rank);
       certain = std::max(certain, own - within);
@@ -90,6 +95,7 @@ class ImbalanceSearch {
   const Inquiry& inquiry_;
   const Profile& profile_;
   std::vector<double> explained_;
+  std::vector<double> extra_work_;
   std::vector<double> within_;  // the seconds reported so far in each region; the whole run's first
   double unexplained_idle_ = 0;
   std::vector<Finding> findings_;

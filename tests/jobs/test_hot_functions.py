@@ -88,7 +88,7 @@ def test_cpp_and_fortran_names(product, source, flags, planted):
 def test_openmp_workers_are_sampled_and_found_idle(product, program, policy):
     env = {**FAST, "OMP_WAIT_POLICY": policy}
     product.profile([*OPENMPI.launch(1), program, "threads"], env)
-    assert_planted(seconds_by_function(product), {"heavy": 1.2, "light": 1.2})
+    assert_planted(seconds_by_function(product), {"heavy": 0.9, "light": 0.9})
     findings = {finding["kind"]: finding for finding in product.report()["findings"]}
     assert findings["idle_threads"]["ranks"] == [0]
 
@@ -105,7 +105,7 @@ def test_an_ordinary_user_gets_functions_at_the_default_rate(product, program):
         product.profile(command, env, cwd=folder, **user)
         rows = product.table("functions", folder / "profile.h5")
     seconds = {(row["rank"], row["function"]): float(row["seconds"]) for row in rows}
-    planted = {("0", "heavy"): 0.6, ("1", "heavy"): 0.6, ("0", "light"): 0.1, ("1", "light"): 0.9}
+    planted = {("0", "heavy"): 0.3, ("1", "heavy"): 0.3, ("0", "light"): 0.1, ("1", "light"): 0.9}
     assert_planted(seconds, planted)
 
 

@@ -51,10 +51,10 @@ int main(int argc, char** argv) {
     call_maths(0.2);
   } else if (strcmp(mode, "threads") == 0) {
 #pragma omp parallel num_threads(3)
-    heavy(0.4);
-    light(1.2);
+    heavy(0.3);
+    light(0.9);
   } else if (strcmp(mode, "uneven") == 0) {
-    heavy(0.6);
+    heavy(0.3);
     light(rank == 1 ? 0.9 : 0.1);
   } else if (strcmp(mode, "crowd") == 0) {
 #pragma omp parallel num_threads(24)

@@ -48,6 +48,26 @@ TEST(ExtraFunction, IsNotMadeUpFromSamplingErrorOrFromMpi) {
   EXPECT_EQ(blame_rank_one(profile, 1).hot_function, "");
 }
 
+TEST(ExtraWork, ShowsAnImbalanceThatWaitingForCpusCouldOtherwiseExplain) {
+  const auto findings_with = [](double seconds_of_rank_zero) {
+    Profile profile = two_sampled_ranks({});
+    for (RankRow& rank : profile.ranks.edit().rows) {
+      rank.user_seconds = rank.queued_seconds = 5;
+      rank.system_seconds = 0;
+      SamplingRow& row = profile.sampling.edit().rows[rank.rank];
+      row.application_seconds = rank.rank == 0 ? seconds_of_rank_zero : 5;
+      row.maths_seconds = 0;
+    }
+    profile.ranks.edit().rows[0].run_mpi_seconds = 6;
+    summarise(profile);
+    return find_imbalance(Inquiry(profile));
+  };
+  EXPECT_TRUE(findings_with(4.5).empty());
+  const auto findings = findings_with(2);
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_EQ(findings[0].ranks, std::vector{1});
+}
+
 TEST(IdleThreads, CountSpinningAndSleepingButNotTimeInMpi) {
   Profile profile = two_sampled_ranks({});
   for (SamplingRow& row : profile.sampling.edit().rows) {

@@ -1,0 +1,50 @@
+#include "analysis/findings/extra_work.hpp"
+
+#include <cmath>
+
+namespace mpitally::analysis {
+namespace {
+
+// A thread's CPU time in the application and maths libraries.
+struct SampledWork {
+  double seconds = not_measured;
+  double variance = not_measured;
+};
+
+SampledWork sampled_work(const SamplingRow& row) {
+  if (row.lost_samples * 20 > row.samples || row.unsampled_threads > 0) return {};
+  const double team = row.workers + 1.0;
+  const double seconds = (row.application_seconds + row.maths_seconds) / team;
+  return {seconds, seconds / team / row.rate};
+}
+
+}  // namespace
+
+std::vector<double> extra_work_seconds(const Inquiry& inquiry) {
+  const Profile& profile = inquiry.profile;
+  std::vector<SampledWork> work(profile.ranks.size());
+  for (const SamplingRow& row : profile.sampling) work[row.rank] = sampled_work(row);
+
+  std::vector<double> extra(work.size());
+  for (const Ranks& program : inquiry.programs) {
+    double sum = 0;
+    double measured = 0;
+    for (const std::int32_t rank : program) {
+      if (std::isnan(work[rank].seconds)) continue;
+      sum += work[rank].seconds;
+      ++measured;
+    }
+    for (const std::int32_t rank : program) {
+      const RankRow& row = profile.ranks[rank];
+      // The rank is a part of the mean that it is compared with.
+      const double error = std::sqrt(work[rank].variance * (1 - 1 / measured));
+      const double certain = work[rank].seconds - sum / measured - 3 * error;
+      const double cpu_seconds = row.user_seconds + row.system_seconds;
+      if (certain > 0 && cpu_seconds > 0)
+        extra[rank] = certain * (1 + queued_seconds(row) / cpu_seconds);
+    }
+  }
+  return extra;
+}
+
+}  // namespace mpitally::analysis

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/findings/inquiry.hpp"
+
+namespace mpitally::analysis {
+
+// By rank, how long it took over the computing that it did beyond the mean of its program, as far
+// as the samples leave no doubt of that; else 0. Waiting for a CPU cannot explain such a
+// difference.
+std::vector<double> extra_work_seconds(const Inquiry& inquiry);
+
+}  // namespace mpitally::analysis
