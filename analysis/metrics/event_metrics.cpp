@@ -25,6 +25,7 @@ constexpr Formula formulas[] = {
     {"single FLOP/s", Unit::per_second, "PAPI_SP_OPS", nullptr},
     {"FLOP/cycle", Unit::ratio, "PAPI_FP_OPS", "PAPI_TOT_CYC"},
     {"L1 miss ratio", Unit::share, "PAPI_L1_DCM", "PAPI_L1_DCA"},
+    {"L1 miss ratio", Unit::share, "PAPI_L1_LDM", "PAPI_L1_DCR"},
     {"L2 miss ratio", Unit::share, "PAPI_L2_TCM", "PAPI_L2_TCA"},
     {"L2 miss ratio", Unit::share, "PAPI_L2_DCM", "PAPI_L2_DCA"},
     {"L3 miss ratio", Unit::share, "PAPI_L3_TCM", "PAPI_L3_TCA"},

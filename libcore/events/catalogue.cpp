@@ -17,6 +17,7 @@ namespace mpitally::events {
 namespace {
 
 constexpr std::size_t max_name_length = 1000;
+constexpr std::size_t max_user_file_bytes = 1 << 20;
 
 bool is_pmu_of_this_cpu(std::string_view name) {
   const auto matches = [&](std::string_view pmu) { return same_name(pmu, name); };
@@ -56,8 +57,13 @@ Catalogue Catalogue::from_environment() {
 Catalogue Catalogue::from_file(const std::string& path) {
   const auto text = read_small_file(path);
   const int error = errno;
-  Catalogue catalogue(path, text.value_or(""));
-  if (!text) catalogue.file_.faults.push_back({0, "", std::generic_category().message(error)});
+  // Reading stops at that size, and half a line could define something else than the whole.
+  const bool is_whole = text && text->size() < max_user_file_bytes;
+  Catalogue catalogue(path, is_whole ? std::string_view(*text) : "");
+  if (!is_whole) {
+    catalogue.file_.faults.push_back(
+        {0, "", text ? "it must be smaller than 1 MiB" : std::generic_category().message(error)});
+  }
   return catalogue;
 }
 
@@ -119,9 +125,16 @@ std::string Catalogue::describe(const UserEventFault& fault) const {
 }
 
 std::vector<std::string> Catalogue::faults() const {
+  constexpr std::size_t most_lines = 20;
   std::vector<std::string> lines;
-  lines.reserve(file_.faults.size());
-  for (const UserEventFault& fault : file_.faults) lines.push_back(describe(fault));
+  for (const UserEventFault& fault : file_.faults) {
+    if (lines.size() == most_lines) {
+      const std::string more = std::to_string(file_.faults.size() - most_lines);
+      lines.push_back(describe({0, "", "and " + more + " more bad lines"}));
+      break;
+    }
+    lines.push_back(describe(fault));
+  }
   return lines;
 }
 

@@ -27,7 +27,7 @@ class Catalogue {
 
   const std::vector<UserEvent>& user_events() const { return file_.events; }
   const UserEvent* user_event(std::string_view name) const;
-  // One line for each fault of the user's file.
+  // One line for each of the first faults of the user's file.
   std::vector<std::string> faults() const;
 
  private:

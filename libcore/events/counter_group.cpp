@@ -157,38 +157,65 @@ bool CounterGroup::read_from_kernel(CounterReading* readings) const noexcept {
 
 bool CounterGroup::read(CounterReading* readings) noexcept {
   if (!clock_) return read_from_kernel(readings);
-  if (!(anchored_ && extrapolate(readings)) && !take_anchor(readings)) return false;
-
+  if (is_clock_) return read_clock_at(read_cycle_counter(), *readings);
+  std::uint64_t passed = since_anchor(read_cycle_counter());
+  if (!(anchored_ && read_registers(readings) && anchor_holds())) {
+    if (!take_anchor(readings)) return false;
+    passed = 0;
+  }
   // Extrapolation may have run a little ahead of the kernel. Time must not go back, and time off
   // the PMU must stay exactly what the kernel says.
-  CounterReading& leader = readings[0];
-  const std::uint64_t waited = leader.enabled_ns - leader.running_ns;
-  latest_.running_ns = std::max(latest_.running_ns, leader.running_ns);
-  if (is_clock_) leader.value = latest_.value = std::max(latest_.value, leader.value);
+  latest_ns_ = std::max(latest_ns_, anchor_.running_ns + passed);
   for (std::size_t index = 0; index < size(); ++index) {
-    readings[index].running_ns = latest_.running_ns;
-    readings[index].enabled_ns = latest_.running_ns + waited;
+    readings[index].running_ns = latest_ns_;
+    readings[index].enabled_ns = latest_ns_ + (anchor_.enabled_ns - anchor_.running_ns);
   }
   return true;
 }
 
-bool CounterGroup::extrapolate(CounterReading* readings) noexcept {
-  const auto change = static_cast<std::int64_t>(clock_->nanoseconds() - anchor_time_);
-  const auto passed = static_cast<std::uint64_t>(std::max<std::int64_t>(change, 0));
-  readings[0] = {anchor_.value + passed, anchor_.enabled_ns + passed, anchor_.running_ns + passed};
-  for (std::size_t index = 0; !is_clock_ && index < pages_.size(); ++index) {
-    const auto value = read_in_user_space(*pages_[index], read_pmu_register);
-    if (!value) return false;
-    readings[index].value = *value;
+bool CounterGroup::prepare_clock() noexcept {
+  CounterReading reading;
+  return anchor_holds() || take_anchor(&reading);
+}
+
+bool CounterGroup::read_clock_at(Ticks now, CounterReading& reading) noexcept {
+  std::uint64_t value = anchor_.value + since_anchor(now);
+  if (!anchor_holds()) [[unlikely]] {
+    // The kernel answers later than `now`, by when the thread cannot have run for more than that.
+    const std::uint64_t most = anchored_ ? value : UINT64_MAX;
+    if (!take_anchor(&reading)) return false;
+    value = std::min(reading.value, most);
   }
-  return lock_of(pages_.front()) == anchor_lock_;
+  latest_ns_ = std::max(latest_ns_, value);
+  reading = {latest_ns_, latest_ns_, latest_ns_};
+  return true;
+}
+
+bool CounterGroup::anchor_holds() const noexcept {
+  return anchored_ && lock_of(pages_.front()) == anchor_lock_;
+}
+
+std::uint64_t CounterGroup::since_anchor(Ticks now) noexcept {
+  const std::uint64_t time = clock_ ? clock_->nanoseconds(now) : 0;
+  return time - std::min(time, anchor_time_);
+}
+
+bool CounterGroup::read_registers(CounterReading* readings) noexcept {
+  for (const perf_event_mmap_page* page : pages_) {
+    const auto value = read_in_user_space(*page, read_pmu_register);
+    if (!value) return false;
+    readings++->value = *value;
+  }
+  return true;
 }
 
 bool CounterGroup::take_anchor(CounterReading* readings) noexcept {
   anchored_ = false;
+  if (!clock_ || !read_from_kernel(readings)) return false;
+  // The lock is taken after the call, which may itself switch the thread out, as it always does
+  // under a tracer. Such a switch comes before the anchor's time, and so is not taken for running.
   anchor_lock_ = lock_of(pages_.front());
-  if (!read_from_kernel(readings)) return false;
-  anchor_time_ = clock_->nanoseconds();
+  anchor_time_ = clock_->nanoseconds(read_cycle_counter());
   anchor_ = readings[0];
   anchored_ = running_;
   return true;

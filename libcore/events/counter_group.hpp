@@ -53,10 +53,19 @@ class CounterGroup {
   bool read_from_kernel(CounterReading* readings) const noexcept;
   bool reads_in_user_space() const { return clock_.has_value(); }
 
+  // A clock of the calling thread, which can be read as of a given instant.
+  bool is_quick_clock() const { return is_clock_ && clock_.has_value(); }
+  // Makes now the system call that reading the clock would otherwise need.
+  bool prepare_clock() noexcept;
+  // As of a reading of the cycle counter that was just taken.
+  bool read_clock_at(Ticks now, CounterReading& reading) noexcept;
+
  private:
   void map_pages(std::span<const Counter> counters);
   void unmap_pages() noexcept;
-  bool extrapolate(CounterReading* readings) noexcept;
+  bool anchor_holds() const noexcept;
+  std::uint64_t since_anchor(Ticks now) noexcept;
+  bool read_registers(CounterReading* readings) noexcept;
   bool take_anchor(CounterReading* readings) noexcept;
 
   std::vector<FileDescriptor> descriptors_;
@@ -73,7 +82,7 @@ class CounterGroup {
   std::uint32_t anchor_lock_ = 0;
   std::uint64_t anchor_time_ = 0;
   CounterReading anchor_;
-  CounterReading latest_;  // of the leader, as last handed out
+  std::uint64_t latest_ns_ = 0;  // the clock's value or the time on the PMU, as last handed out
 };
 
 // Nothing if the counters can be opened together and, with `run`, are then given the PMU.

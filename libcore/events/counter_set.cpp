@@ -36,10 +36,15 @@ Result<std::unique_ptr<CounterSet>> CounterSet::open(const EventPlan& plan,
     if (!options.periods.empty()) own.periods = options.periods.subspan(set->size_);
     auto group = CounterGroup::open(counters, own);
     if (!group) return group.refusal();
-    set->groups_.push_back(std::move(*group));
-    set->size_ += counters.size();
+    set->add(std::move(*group));
   }
   return set;
+}
+
+void CounterSet::add(std::unique_ptr<CounterGroup> group) {
+  (group->is_quick_clock() ? quick_clocks_ : others_).push_back({group.get(), size_});
+  size_ += group->size();
+  groups_.push_back(std::move(group));
 }
 
 std::unique_ptr<CounterSet> CounterSet::start_for_profiler(const EventPlan& plan,
@@ -78,8 +83,9 @@ std::unique_ptr<CounterSet> CounterSet::adopt(const EventPlan& plan,
   auto set = std::make_unique<CounterSet>();
   for (const std::span<const Counter> counters : groups_of(plan)) {
     std::vector<FileDescriptor> members(counters.size());
-    for (FileDescriptor& member : members) member = std::move(descriptors[set->size_++]);
-    set->groups_.push_back(std::make_unique<CounterGroup>(std::move(members)));
+    std::size_t next = set->size_;
+    for (FileDescriptor& member : members) member = std::move(descriptors[next++]);
+    set->add(std::make_unique<CounterGroup>(std::move(members)));
   }
   return set;
 }
@@ -103,6 +109,28 @@ bool CounterSet::read(std::span<CounterReading> readings) noexcept {
     next += group->size();
   }
   return true;
+}
+
+bool CounterSet::read_at_begin(CounterReading* readings, Ticks& begins) noexcept {
+  bool good = true;
+  for (const Place& clock : quick_clocks_) good &= clock.group->prepare_clock();
+  for (const Place& other : others_) good &= other.group->read(readings + other.first);
+  begins = read_cycle_counter();
+  for (const Place& clock : quick_clocks_) {
+    good &= clock.group->read_clock_at(begins, readings[clock.first]);
+  }
+  return good;
+}
+
+bool CounterSet::read_at_end(CounterReading* readings, Ticks ended) noexcept {
+  bool good = true;
+  for (const Place& clock : quick_clocks_) {
+    good &= clock.group->read_clock_at(ended, readings[clock.first]);
+  }
+  for (auto other = others_.rbegin(); other != others_.rend(); ++other) {
+    good &= other->group->read(readings + other->first);
+  }
+  return good;
 }
 
 bool CounterSet::read_from_kernel(std::span<CounterReading> readings) const noexcept {

@@ -33,6 +33,11 @@ class CounterSet {
 
   // Fills in one reading for each of the plan's counters. False if they cannot be read.
   bool read(std::span<CounterReading> readings) noexcept;
+  // The same at the two ends of a span that the caller times by the cycle counter. Clocks are read
+  // as of those very instants, and system calls fall outside them, so that the thread's time on a
+  // CPU does not come out longer than the span.
+  bool read_at_begin(CounterReading* readings, Ticks& begins) noexcept;
+  bool read_at_end(CounterReading* readings, Ticks ended) noexcept;
   // The same by system calls alone, which any thread may make.
   bool read_from_kernel(std::span<CounterReading> readings) const noexcept;
   std::vector<int> descriptors() const;
@@ -43,7 +48,16 @@ class CounterSet {
   static std::unique_ptr<CounterSet> start_for_profiler(const EventPlan& plan,
                                                         const GroupOptions& options);
 
+  struct Place {
+    CounterGroup* group = nullptr;
+    std::size_t first = 0;  // of its readings
+  };
+
+  void add(std::unique_ptr<CounterGroup> group);
+
   std::vector<std::unique_ptr<CounterGroup>> groups_;
+  std::vector<Place> quick_clocks_;
+  std::vector<Place> others_;
   std::size_t size_ = 0;
   DescriptorShare share_;
 };

@@ -10,14 +10,15 @@ namespace {
 
 constexpr std::array<NamedGroup, 6> all_named_groups{{
     {"ipc", "PAPI_TOT_INS PAPI_TOT_CYC"},
-    {"cache", "PAPI_L1_DCA PAPI_L1_DCM PAPI_L2_TCA PAPI_L2_TCM PAPI_L3_TCA PAPI_L3_TCM"},
+    {"cache", "PAPI_L1_DCA PAPI_L1_DCM PAPI_L2_TCA PAPI_L2_TCM PAPI_L3_TCA PAPI_L3_TCM",
+     "PAPI_L1_DCR PAPI_L1_LDM cache-references cache-misses"},
     {"flops", "PAPI_FP_OPS PAPI_TOT_CYC"},
     {"branch", "PAPI_BR_INS PAPI_BR_MSP"},
     {"tlb", "PAPI_TLB_DM PAPI_TLB_IM PAPI_TOT_INS"},
     {"os", "task-clock page-faults context-switches cpu-migrations"},
 }};
 
-constexpr std::string_view list_separators = ",; \t\r\n\v\f\"'{}";
+constexpr std::string_view list_separators = ",; \t\r\n\v\f\"'{}[]";
 
 // The commas between the slashes of pmu/event=1,umask=2/ belong to the name.
 std::size_t name_length(std::string_view text) {
@@ -28,6 +29,24 @@ std::size_t name_length(std::string_view text) {
     if (closing != std::string_view::npos) end = text.find_first_of(list_separators, closing);
   }
   return std::min(end, text.size());
+}
+
+// Without the blanks around an equals sign.
+std::string tidy_list(std::string_view list) {
+  std::string tidy;
+  for (const std::string plain = plain_punctuation(list); const auto piece : split(plain, '=')) {
+    tidy.append(piece).push_back('=');
+  }
+  tidy.pop_back();
+  return tidy;
+}
+
+std::vector<std::string_view> members_of(
+    const NamedGroup& group, const std::function<bool(std::string_view)>& is_undefined) {
+  std::vector<std::string_view> members = split(group.members, ' ');
+  const bool falls_back = !group.generic_members.empty() && is_undefined &&
+                          std::all_of(members.begin(), members.end(), is_undefined);
+  return falls_back ? split(group.generic_members, ' ') : members;
 }
 
 bool take_suffix(std::string_view& name, std::string_view suffix) {
@@ -52,9 +71,15 @@ std::span<const NamedGroup> named_groups() {
   return all_named_groups;
 }
 
-std::vector<ListedEvent> parse_event_list(std::string_view list) {
+bool is_blank_list(std::string_view list) {
+  return trim(plain_punctuation(list), list_separators).empty();
+}
+
+std::vector<ListedEvent> parse_event_list(
+    std::string_view list, const std::function<bool(std::string_view)>& is_undefined) {
   std::vector<ListedEvent> events;
-  for (list = trim(list, list_separators); !list.empty() && events.size() <= max_listed_events;) {
+  const std::string tidy = tidy_list(list);
+  for (list = trim(tidy, list_separators); !list.empty() && events.size() <= max_listed_events;) {
     std::string_view name = list.substr(0, name_length(list));
     list = trim(list.substr(name.size()), list_separators);
     const bool instant = !take_suffix(name, "=delta") && take_suffix(name, "=instant");
@@ -62,7 +87,7 @@ std::vector<ListedEvent> parse_event_list(std::string_view list) {
         std::find_if(all_named_groups.begin(), all_named_groups.end(),
                      [&](const NamedGroup& other) { return same_name(other.name, name); });
     if (group != all_named_groups.end()) {
-      for (const std::string_view member : split(group->members, ' ')) {
+      for (const std::string_view member : members_of(*group, is_undefined)) {
         add_listed(member, instant, events);
       }
     } else if (!same_name(name, "none")) {

@@ -41,6 +41,14 @@ class Planner {
     return event.measured;
   }
 
+  void add_list(std::string_view list) {
+    const auto is_undefined = [&](std::string_view name) {
+      const auto definition = catalogue_.find(name);
+      return !definition && definition.refusal().cause == Cause::unsupported;
+    };
+    for (const ListedEvent& event : parse_event_list(list, is_undefined)) add(event);
+  }
+
   EventPlan finish() {
     EventPlan plan = schedule_.plan();
     auto scheduled = plan.events.begin();
@@ -71,8 +79,8 @@ bool may_multiplex() {
 
 EventPlan plan_events(const std::optional<std::string>& list) {
   Planner planner(may_multiplex());
-  if (list && !trim(*list).empty()) {
-    for (const ListedEvent& event : parse_event_list(*list)) planner.add(event);
+  if (list && !is_blank_list(*list)) {
+    planner.add_list(*list);
   } else {
     const bool instructions = planner.add({"instructions"});
     const bool cycles = planner.add({"cycles"});

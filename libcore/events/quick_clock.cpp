@@ -16,19 +16,19 @@ QuickClock::QuickClock() : has_cycle_counter_(cycle_counter_is_sound()) {
   if (has_cycle_counter_) first_ = ClockAnchor::now(ClockSource::cycle_counter);
 }
 
-std::uint64_t QuickClock::consult_system() noexcept {
-  constexpr std::uint64_t shortest_calibration_ns = 100'000;
+std::uint64_t QuickClock::consult_system(Ticks now) noexcept {
   constexpr std::uint64_t longest_trust_ns = 10'000'000;
-  const std::uint64_t now = read_nanoseconds(CLOCK_MONOTONIC);
-  if (!has_cycle_counter_ || now - first_.nanoseconds < shortest_calibration_ns) return now;
+  if (!has_cycle_counter_) return read_nanoseconds(CLOCK_MONOTONIC);
 
   latest_ = ClockAnchor::now(ClockSource::cycle_counter);
   const double tick_ns = seconds_per_tick(first_, latest_) * 1e9;
-  const std::uint64_t trust_ns = std::min(now - first_.nanoseconds, longest_trust_ns);
+  // A rate is good to one reading's error for as long again as it was measured.
+  const auto trust_ns = std::min(latest_.nanoseconds - first_.nanoseconds, longest_trust_ns);
   rate_ = static_cast<std::uint64_t>(tick_ns * static_cast<double>(1ULL << rate_shift));
   trusted_ticks_ =
       tick_ns > 0 ? static_cast<std::uint64_t>(static_cast<double>(trust_ns) / tick_ns) : 0;
-  return latest_.nanoseconds;
+  const double late_ns = static_cast<double>(count(elapsed(now, latest_.ticks))) * tick_ns;
+  return latest_.nanoseconds - static_cast<std::uint64_t>(late_ns);
 }
 
 }  // namespace mpitally::events

@@ -12,10 +12,11 @@ class QuickClock {
  public:
   QuickClock();
 
-  std::uint64_t nanoseconds() noexcept {
-    const std::uint64_t ticks = count(read_cycle_counter()) - count(latest_.ticks);
+  // `now` is a reading of the cycle counter that was just taken.
+  std::uint64_t nanoseconds(Ticks now) noexcept {
+    const std::uint64_t ticks = count(now) - count(latest_.ticks);
     if (ticks >= trusted_ticks_) [[unlikely]] {
-      return consult_system();
+      return consult_system(now);
     }
     return latest_.nanoseconds + (ticks * rate_ >> rate_shift);
   }
@@ -23,7 +24,7 @@ class QuickClock {
  private:
   static constexpr unsigned rate_shift = 32;
 
-  std::uint64_t consult_system() noexcept;
+  std::uint64_t consult_system(Ticks now) noexcept;
 
   ClockAnchor first_;
   ClockAnchor latest_;

@@ -16,21 +16,31 @@ Refusal bad_line(std::string cause) {
   return {Cause::malformed, std::move(cause)};
 }
 
+std::size_t comment_in(std::string_view text) {
+  return std::min(text.find(" #"), text.find("\t#"));
+}
+
+// In a formula # is an operand, and starts no comment.
+bool formula_is_next(const Fields& fields) {
+  return fields.size() == 3 && upper_case(fields[2]).ends_with("FIX");
+}
+
 // Commas within quotes belong to the field, and a # that opens a field starts a comment.
 Result<Fields> split_fields(std::string_view line) {
   Fields fields;
-  for (line = trim(line); !line.empty() && line[0] != '#';) {
+  for (line = trim(line); !line.empty() && (line[0] != '#' || formula_is_next(fields));) {
     std::size_t end = 0;
     if (line[0] == '"' || line[0] == '\'') {
       const std::size_t closing = line.find(line[0], 1);
       if (closing == std::string_view::npos) return bad_line("a quotation mark is not closed");
       fields.push_back(line.substr(1, closing - 1));
-      end = line.find(',', closing);
+      line = line.substr(closing);
+      end = line.find(',');
+      if (comment_in(line) < end) break;
     } else {
       end = line.find(',');
-      // In a formula # is an operand, so there only the end of the line can be a comment.
-      const std::size_t comment = line.find(" #");
-      if (comment < end && fields.size() != 3) end = (line = line.substr(0, comment)).size();
+      const std::size_t comment = comment_in(line);
+      if (comment < end && !formula_is_next(fields)) end = (line = line.substr(0, comment)).size();
       fields.push_back(trim(line.substr(0, end)));
     }
     line = end < line.size() ? trim(line.substr(end + 1)) : "";
@@ -157,10 +167,15 @@ UserEventFile parse_user_events(std::string_view text,
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   UserEventFile file;
+  if (text.find('\0') != std::string_view::npos) {
+    file.faults.push_back({0, "", "it is not plain text; save it as UTF-8"});
+    return file;
+  }
+  const bool has_line_feeds = text.find('\n') != std::string_view::npos;
   bool selected = true;
   bool after_cpu_line = false;  // a run of CPU lines selects for any of them
   std::size_t number = 0;
-  for (const std::string_view line : split(text, '\n')) {
+  for (const std::string_view line : split(text, has_line_feeds ? '\n' : '\r')) {
     ++number;
     const auto fields = split_fields(line);
     if (!fields) file.faults.push_back({number, "", fields.refusal().reason});

@@ -1,5 +1,6 @@
 #include "libcore/events/words.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -38,6 +39,27 @@ std::string_view trim(std::string_view text, std::string_view letters) {
   const std::size_t first = text.find_first_not_of(letters);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(letters) - first + 1);
+}
+
+std::string plain_punctuation(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, char>, 9> marks{{{"\u00a0", ' '},
+                                                                    {"\ufeff", ' '},
+                                                                    {"\u2010", '-'},
+                                                                    {"\u2011", '-'},
+                                                                    {"\u2013", '-'},
+                                                                    {"\u2018", '\''},
+                                                                    {"\u2019", '\''},
+                                                                    {"\u201c", '"'},
+                                                                    {"\u201d", '"'}}};
+  std::string plain;
+  while (!text.empty()) {
+    const auto* const mark = std::find_if(marks.begin(), marks.end(), [&](const auto& other) {
+      return text.starts_with(other.first);
+    });
+    plain += mark != marks.end() ? mark->second : text.front();
+    text.remove_prefix(mark != marks.end() ? mark->first.size() : 1);
+  }
+  return plain;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

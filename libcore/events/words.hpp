@@ -15,6 +15,8 @@ std::string upper_case(std::string_view text);
 std::string lower_case(std::string_view text);
 bool same_name(std::string_view first, std::string_view second);
 std::string_view trim(std::string_view text, std::string_view letters = blanks);
+// With the typographic quotes, hyphens and blanks of pasted text replaced by those of ASCII.
+std::string plain_punctuation(std::string_view text);
 // The trimmed pieces between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);
 // Decimal, or hexadecimal after 0x.

@@ -7,6 +7,10 @@ target_link_libraries(mpitally_papi PUBLIC mpitally_core PRIVATE mpitally_events
 target_include_directories(mpitally_papi PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include;${headers}>"
   $<INSTALL_INTERFACE:include/mpitally/papi>)
+# GCC takes a definition within a namespace for another declaration than papi.h's, and would hide
+# it. exports.map alone decides what is seen.
+set_target_properties(mpitally_papi PROPERTIES CXX_VISIBILITY_PRESET default)
+target_compile_options(mpitally_papi PRIVATE -fno-semantic-interposition)
 target_link_options(mpitally_papi PRIVATE LINKER:-Bsymbolic-functions)
 mpitally_publish(mpitally_papi NAME papi FILE mpitally-papi
                  EXPORTS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

@@ -8,7 +8,7 @@ macro(add_fortran_constant name value)
   string(APPEND declared "      INTEGER ${name}\n      PARAMETER (${name} = ${value})\n")
 endmacro()
 
-file(STRINGS "${constants_file}" lines REGEX "^#define PAPI_")
+file(STRINGS "${constants_file}" lines REGEX "^#define PAPIF?_")
 foreach(line IN LISTS lines)
   if(line MATCHES "^#define ([A-Z0-9_]+) \\(?(-?[0-9][0-9a-fx]*)\\)?$")
     math(EXPR value "${CMAKE_MATCH_2}")

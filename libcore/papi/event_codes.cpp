@@ -1,7 +1,6 @@
 #include "libcore/papi/event_codes.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <map>
 
 #include "libcore/events/catalogue.hpp"
@@ -9,6 +8,7 @@
 #include "libcore/events/schedule.hpp"
 #include "libcore/events/words.hpp"
 #include "libcore/papi/library.hpp"
+#include "libcore/rank/lifecycle.hpp"
 
 namespace mpitally::papi {
 namespace {
@@ -164,9 +164,7 @@ void load_user_events(const char* path) {
   with_codes([&](EventCodes& codes) {
     codes.catalogue = path != nullptr ? events::Catalogue::from_file(path)
                                       : events::Catalogue::from_environment();
-    for (const std::string& fault : codes.catalogue.faults()) {
-      std::fprintf(stderr, "mpitally: %s\n", fault.c_str());
-    }
+    for (const std::string& fault : codes.catalogue.faults()) rank::tell_user(fault.c_str());
     return PAPI_OK;
   });
 }

@@ -48,8 +48,10 @@ bool EventSet::overflows() const {
 }
 
 int EventSet::state() const {
+  const bool profiles = std::any_of(members_.begin(), members_.end(),
+                                    [](const Member& member) { return member.histogram; });
   return (running_ ? PAPI_RUNNING : PAPI_STOPPED) | (overflows() ? PAPI_OVERFLOWING : 0) |
-         (options_.multiplexed ? PAPI_MULTIPLEXING : 0) |
+         (profiles ? PAPI_PROFILING : 0) | (options_.multiplexed ? PAPI_MULTIPLEXING : 0) |
          (options_.attached_thread != 0 ? PAPI_ATTACHED : 0);
 }
 
@@ -74,9 +76,9 @@ int EventSet::configure(std::vector<Member> members, const Options& options) {
     }
   }
   plan_ = schedule.plan();
+  abandon_counters();
   members_ = std::move(members);
   options_ = options;
-  abandon_counters();
   return PAPI_OK;
 }
 
@@ -125,7 +127,8 @@ int EventSet::route_overflows() {
     if (members_[index].overflow_threshold == 0) continue;
     const int status =
         add_overflow_route({descriptors[plan_.events[index].formula.front().input], handle_,
-                            static_cast<long long>(1ULL << index), options_.overflow_handler});
+                            static_cast<long long>(1ULL << index), options_.overflow_handler,
+                            members_[index].histogram.get()});
     if (status != PAPI_OK) return status;
   }
   return PAPI_OK;

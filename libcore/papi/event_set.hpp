@@ -10,6 +10,7 @@
 
 #include "libcore/events/counter_set.hpp"
 #include "libcore/events/event_definition.hpp"
+#include "libcore/papi/histogram.hpp"
 
 namespace mpitally::papi {
 
@@ -21,6 +22,7 @@ class EventSet {
     int code = 0;
     events::EventDefinition definition;
     std::uint64_t overflow_threshold = 0;
+    std::shared_ptr<const Histogram> histogram;  // for its overflows, instead of the handler
   };
 
   struct Options {

@@ -49,7 +49,6 @@ using Values = long long*;
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-#pragma GCC visibility push(default)
 extern "C" {
 
 // clang-format off
@@ -82,6 +81,9 @@ MPITALLY_CHECKED(get_multiplex, (const int* set), (*set))
 MPITALLY_CHECKED(set_domain, (const int* domain), (*domain))
 MPITALLY_CHECKED(set_cmp_domain, (const int* domain, const int* index), (*domain, *index))
 MPITALLY_CHECKED(set_granularity, (const int* granularity), (*granularity))
+MPITALLY_CHECKED(set_cmp_granularity, (const int* granularity, const int* index),
+                 (*granularity, *index))
+MPITALLY_CHECKED(get_dmem_info, (PAPI_dmem_info_t* info), (info))
 MPITALLY_CHECKED(thread_init, (unsigned long (*identify)()), (identify))
 MPITALLY_CHECKED(register_thread, (), ())
 MPITALLY_CHECKED(unregister_thread, (), ())
@@ -143,6 +145,37 @@ void papif_set_event_domain_(const int* set, const int* domain, int* check) {
   *check = PAPI_set_opt(PAPI_DOMAIN, &option);
 }
 
+void papif_get_domain_(const int* set, int* domain, const int* mode, int* check) {
+  PAPI_option_t option{};
+  option.domain = {0, *set, PAPI_get_opt(PAPI_DEFDOM, nullptr)};
+  *check = *mode == PAPI_DEFDOM ? PAPI_OK : PAPI_EINVAL;
+  if (*mode == PAPI_DOMAIN) *check = PAPI_get_opt(PAPI_DOMAIN, &option);
+  *domain = option.domain.domain;
+}
+
+void papif_get_granularity_(const int* set, int* granularity, const int* mode, int* check) {
+  *granularity = PAPI_GRN_THR;
+  *check = *mode == PAPI_DEFGRN ? PAPI_OK : PAPI_EINVAL;
+  if (*mode == PAPI_GRANUL) *check = std::min(PAPI_num_events(*set), PAPI_OK);
+}
+
+void papif_get_exe_info_(char* path, char* name, void** text_start, void** text_end,
+                         void** data_start, void** data_end, void** bss_start, void** bss_end,
+                         int* check, Size path_size, Size name_size) {
+  const PAPI_exe_info_t* const info = PAPI_get_executable_info();
+  *check = info != nullptr ? PAPI_OK : PAPI_ENOINIT;
+  if (info == nullptr) return;
+  const PAPI_address_map_t& map = info->address_info;
+  pad_into(info->fullname, path, path_size);
+  pad_into(map.name, name, name_size);
+  *text_start = map.text_start;
+  *text_end = map.text_end;
+  *data_start = map.data_start;
+  *data_end = map.data_end;
+  *bss_start = map.bss_start;
+  *bss_end = map.bss_end;
+}
+
 void papif_event_name_to_code_(const char* name, int* code, int* check, Size size) {
   *check = PAPI_event_name_to_code(CString(name, size), code);
 }
@@ -183,6 +216,5 @@ void papif_get_hardware_info_(int* cpus_per_node, int* nodes, int* cpus, int* ve
 }
 
 }  // extern "C"
-#pragma GCC visibility pop
 
 }  // namespace mpitally::papi

@@ -61,6 +61,18 @@ int when_initialised(Body body) noexcept {
   return guarded([&] { return is_initialised() ? body() : PAPI_ENOINIT; });
 }
 
+// Made once, on first use. Null before the library is initialised.
+template <auto make>
+auto described_once() {
+  const decltype(make())* result = nullptr;
+  when_initialised([&] {
+    static const auto info = make();
+    result = &info;
+    return PAPI_OK;
+  });
+  return result;
+}
+
 // What a call needs of its set. They are checked in this order.
 inline constexpr unsigned any_set = 0;
 inline constexpr unsigned bound_set = 1;

@@ -88,18 +88,6 @@ PAPI_component_info_t component_information() {
   return info;
 }
 
-// Made once, on first use. Null before the library is initialised.
-template <auto make>
-auto described_once() {
-  const decltype(make())* result = nullptr;
-  when_initialised([&] {
-    static const auto info = make();
-    result = &info;
-    return PAPI_OK;
-  });
-  return result;
-}
-
 long long nanoseconds_of(clockid_t clock) {
   return static_cast<long long>(read_nanoseconds(clock));
 }
@@ -115,6 +103,16 @@ int PAPI_num_components() {
 int PAPI_get_component_index(const char* name) {
   if (name == nullptr) return fail(PAPI_EINVAL);
   return name == component_name ? 0 : fail(PAPI_ENOCMP);
+}
+
+int PAPI_disable_component(int component) {
+  if (component != 0) return fail(PAPI_ENOCMP);
+  return fail(with_reason(PAPI_ENOSUPP, "the only component cannot be disabled"));
+}
+
+int PAPI_disable_component_by_name(const char* name) {
+  const int component = PAPI_get_component_index(name);
+  return component < 0 ? component : PAPI_disable_component(component);
 }
 
 const PAPI_component_info_t* PAPI_get_component_info(int component) {

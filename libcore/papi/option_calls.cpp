@@ -90,6 +90,12 @@ int get_option_value(int option, PAPI_option_t& value) {
     case PAPI_HWINFO:
       value.hw_info = const_cast<PAPI_hw_info_t*>(PAPI_get_hardware_info());
       return PAPI_OK;
+    case PAPI_EXEINFO:
+      value.exe_info = const_cast<PAPI_exe_info_t*>(PAPI_get_executable_info());
+      return PAPI_OK;
+    case PAPI_SHLIBINFO:
+      value.shlib_info = const_cast<PAPI_shlib_info_t*>(PAPI_get_shared_lib_info());
+      return PAPI_OK;
     case PAPI_COMPONENTINFO:
       value.cmp_info = const_cast<PAPI_component_info_t*>(PAPI_get_component_info(0));
       return PAPI_OK;

@@ -3,6 +3,8 @@
 
 #include <papi.h>
 
+#include "libcore/papi/histogram.hpp"
+
 namespace mpitally::papi {
 
 struct OverflowRoute {
@@ -10,6 +12,7 @@ struct OverflowRoute {
   int set = PAPI_NULL;
   long long vector = 0;
   PAPI_overflow_handler_t handler = nullptr;
+  const Histogram* histogram = nullptr;  // if there is one, it takes the handler's place
 };
 
 int overflow_signal();

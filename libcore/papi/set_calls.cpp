@@ -37,6 +37,27 @@ int read_set(int handle, long long* values, EventSet::Reading how) {
   });
 }
 
+int set_overflow(EventSet& set, int code, int threshold, PAPI_overflow_handler_t handler,
+                 std::shared_ptr<const Histogram> histogram) {
+  EventSet::Options options = set.options();
+  if (options.attached_thread != 0) return with_reason(PAPI_EINVAL, "the set is attached");
+  const auto position = set.position_of(code);
+  if (!position) return with_reason(PAPI_ENOEVNT, "the set does not have this event");
+  std::vector<EventSet::Member> members = set.members();
+  EventSet::Member& member = members[*position];
+  const bool has_taker = handler != nullptr || histogram != nullptr;
+  if (threshold < 0 || (threshold > 0 ? !has_taker : member.overflow_threshold == 0)) {
+    return PAPI_EINVAL;
+  }
+  if (member.definition.is_derived()) {
+    return with_reason(PAPI_EINVAL, "a derived event has no one counter that could overflow");
+  }
+  member.overflow_threshold = static_cast<std::uint64_t>(threshold);
+  member.histogram = std::move(histogram);
+  if (threshold > 0 && handler != nullptr) options.overflow_handler = handler;
+  return set.configure(std::move(members), options);
+}
+
 }  // namespace
 
 extern "C" {
@@ -197,22 +218,24 @@ int PAPI_write(int handle, long long* values) {
 int PAPI_overflow(int handle, int code, int threshold, int /*flags*/,
                   PAPI_overflow_handler_t handler) {
   return with_set(handle, bound_set | stopped_set, [&](EventSet& set) {
-    EventSet::Options options = set.options();
-    if (options.attached_thread != 0) return with_reason(PAPI_EINVAL, "the set is attached");
-    const auto position = set.position_of(code);
-    if (!position) return with_reason(PAPI_ENOEVNT, "the set does not have this event");
-    std::vector<EventSet::Member> members = set.members();
-    EventSet::Member& member = members[*position];
-    if (threshold < 0 || (threshold > 0 ? handler == nullptr : member.overflow_threshold == 0)) {
-      return PAPI_EINVAL;
-    }
-    if (member.definition.is_derived()) {
-      return with_reason(PAPI_EINVAL, "a derived event has no one counter that could overflow");
-    }
-    member.overflow_threshold = static_cast<std::uint64_t>(threshold);
-    if (threshold > 0) options.overflow_handler = handler;
-    return set.configure(std::move(members), options);
+    return set_overflow(set, code, threshold, handler, nullptr);
   });
+}
+
+int PAPI_sprofil(PAPI_sprofil_t* ranges, int number, int handle, int code, int threshold,
+                 int flags) {
+  return with_set(handle, bound_set | stopped_set, [&](EventSet& set) {
+    if (threshold <= 0) return set_overflow(set, code, threshold, nullptr, nullptr);
+    if (const int status = Histogram::check(ranges, number, flags)) return status;
+    return set_overflow(set, code, threshold, nullptr,
+                        std::make_shared<Histogram>(ranges, number, flags));
+  });
+}
+
+int PAPI_profil(void* buffer, unsigned bytes, vptr_t start, unsigned scale, int handle, int code,
+                int threshold, int flags) {
+  PAPI_sprofil_t range{buffer, bytes, start, scale};
+  return PAPI_sprofil(&range, 1, handle, code, threshold, flags);
 }
 
 int PAPI_get_overflow_event_index(int handle, long long vector, int* indices, int* number) {

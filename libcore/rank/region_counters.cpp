@@ -88,17 +88,26 @@ void start_counting(Thread& thread) noexcept {
       Ticks{count(thread.record->clock_cost.get()) + count(cost_of_two_readings(thread))});
 }
 
-void count_begin(Thread& thread, segment::RegionRecord& region) noexcept {
-  if (!read_into(thread, thread.readings)) return;
+Ticks count_begin(Thread& thread, segment::RegionRecord& region) noexcept {
+  Ticks begins{};
+  if (!thread.counters->read_at_begin(thread.readings, begins)) [[unlikely]] {
+    give_up_counting(thread);
+  }
+  if (thread.clock != ClockSource::cycle_counter) begins = read_clock(thread.clock);
   auto* counters = segment::tail<segment::RegionCounter>(&region);
   for (std::size_t index = 0; index < thread.counter_count; ++index) {
     store(counters[index].boundary,
           programs_share(thread.readings[index], own_events(thread)[index]));
   }
+  return begins;
 }
 
-void count_end(Thread& thread, segment::RegionRecord& region) noexcept {
-  if (!read_into(thread, thread.readings)) return;
+void count_end(Thread& thread, segment::RegionRecord& region, Ticks ended) noexcept {
+  if (thread.clock != ClockSource::cycle_counter) ended = read_cycle_counter();
+  if (!thread.counters->read_at_end(thread.readings, ended)) [[unlikely]] {
+    give_up_counting(thread);
+    return;
+  }
   // Whoever sees a total grow must also see that the region has stopped.
   std::atomic_thread_fence(std::memory_order_release);
   auto* counters = segment::tail<segment::RegionCounter>(&region);

@@ -9,9 +9,11 @@ namespace mpitally::rank {
 // Opens the thread's counters, if there are events, and hands the collector a copy.
 void start_counting(Thread& thread) noexcept;
 
-// Both only while `thread.counting`.
-void count_begin(Thread& thread, segment::RegionRecord& region) noexcept;
-void count_end(Thread& thread, segment::RegionRecord& region) noexcept;
+// Both only while `thread.counting`. The first gives the instant, on the thread's clock, at which
+// the region's time must start, and the second takes that at which it stopped: the task clock is
+// read as of the same two.
+Ticks count_begin(Thread& thread, segment::RegionRecord& region) noexcept;
+void count_end(Thread& thread, segment::RegionRecord& region, Ticks ended) noexcept;
 
 // While one lives, the thread's events are the profiler's own and are kept out of its open regions:
 // making a record touches fresh pages, for instance.

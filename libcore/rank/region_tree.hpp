@@ -11,15 +11,15 @@ namespace mpitally::rank {
   thread.region = &node;
   thread.guess = &node.after_begin;
   record.calls.add(1);
-  if (thread.counting) count_begin(thread, record);
-  record.time.start(read_clock(thread.clock));
+  record.time.start(thread.counting ? count_begin(thread, record) : read_clock(thread.clock));
 }
 
 [[gnu::always_inline]] inline void leave_region(Thread& thread, RegionNode& node) {
   thread.region = node.parent;
   thread.guess = &node.after_end;
-  node.record->time.stop(read_clock(thread.clock));
-  if (thread.counting) count_end(thread, *node.record);
+  const Ticks now = read_clock(thread.clock);
+  node.record->time.stop(now);
+  if (thread.counting) count_end(thread, *node.record, now);
 }
 
 // What mpitally_region_begin and mpitally_region_end do when the quick case does not apply.

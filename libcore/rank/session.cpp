@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "libcore/events/uncounted.hpp"
 #include "libcore/rank/introduction.hpp"
 #include "libcore/rank/lifecycle.hpp"
 #include "libcore/rank/thread.hpp"
@@ -85,12 +86,8 @@ void make_session() {
   const std::string failure = join_job(*session);
   if (!failure.empty()) lines.push_back("not profiling this job: " + failure);
   lines.insert(lines.end(), session->plan.warnings.begin(), session->plan.warnings.end());
-  for (const events::PlannedEvent& event : session->plan.events) {
-    // Users who named no event need not hear, from every job, that there is no PMU.
-    if (!event.measured && session->settings.events) {
-      lines.push_back("not counting " + event.name + ": " + event.reason);
-    }
-  }
+  // Users who named no event need not hear, from every job, that there is no PMU.
+  if (session->settings.events) events::explain_uncounted(session->plan, lines);
   if (session->launch.rank == 0) std::for_each(lines.begin(), lines.end(), print_line);
   if (!failure.empty()) return;
 
@@ -124,6 +121,17 @@ void finish_session(int status, void* /*unused*/) {
     // Out of memory. The collector sees the process end, and keeps all that it recorded.
     return;
   }
+}
+
+// PAPI's interface and the regions may both find the same fault, and a program may ask again.
+bool was_said_before(const std::string& text) {
+  static std::atomic<std::size_t> said[64];
+  const std::size_t hash = std::hash<std::string>{}(text) | 1;
+  for (std::atomic<std::size_t>& slot : said) {
+    std::size_t found = 0;
+    if (slot.compare_exchange_strong(found, hash) || found == hash) return found == hash;
+  }
+  return false;
 }
 
 // A handler registered while libraries are being finalised runs after all of them, and so after any
@@ -161,6 +169,7 @@ Session* start_session() noexcept {
 }
 
 void print_line(const std::string& text) {
+  if (was_said_before(text)) return;
   std::string line = "mpitally: " + text;
   std::replace_if(
       line.begin(), line.end(), [](unsigned char letter) { return letter < ' ' || letter == 0x7f; },

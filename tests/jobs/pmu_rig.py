@@ -5,6 +5,7 @@ The top-level build needs HDF5 and MPI for the target, so the few sources are co
 
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import PROGRAMS, SOURCE, run
@@ -16,6 +17,8 @@ PARTS = {
     "base": ("system", "clock", "settings"),
     **{name: (name,) for name in ("events", "link", "rank", "papi")},
 }
+# Their instructions are counted. The others compile sooner without optimisation.
+COUNTED_PARTS = ("events", "rank", "papi")
 
 
 def compile_parts(compiler, work):
@@ -26,7 +29,13 @@ def compile_parts(compiler, work):
     for name, folders in PARTS.items():
         files = sorted(f for folder in folders for f in (SOURCE / "libcore" / folder).glob("*.cpp"))
         (work / f"{name}.cpp").write_text("".join(f'#include "{file}"\n' for file in files))
-        run([*compiler, "-c", f"{name}.cpp"], cwd=work, timeout=600)
+
+    def compile_part(name):
+        level = "-O2" if name in COUNTED_PARTS else "-O0"
+        run([*compiler, level, "-c", f"{name}.cpp"], cwd=work, timeout=600)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(compile_part, PARTS))
     run(["ar", "rcs", "parts.a", *(f"{name}.o" for name in PARTS)], cwd=work)
     return work / "parts.a"
 

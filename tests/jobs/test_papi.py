@@ -2,15 +2,14 @@
 
 import os
 import shutil
-import tempfile
 from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, our_lines, run
+from ordinary_user import as_nobody
 
 SCENARIOS = """counting attach_child attach_thread threads fork_and_inherit overflow breakpoints
-    kernel_share bad_arguments descriptions""".split()
-NOBODY = 65534
+    kernel_share bad_arguments descriptions histograms process""".split()
 
 
 @pytest.fixture(scope="module")
@@ -19,18 +18,9 @@ def program(product):
 
 
 @pytest.fixture(scope="module")
-def as_nobody(product, program):
-    """Runs a copy of the program, and of the libraries, that an ordinary user can read."""
-    if os.geteuid() != 0:
-        pytest.skip("the other tests already run as an ordinary user")
-    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
-        pytest.skip("this kernel lets only root count")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        shutil.copytree(product.prefix / "lib", f"{folder}/lib", symlinks=True)
-        copy = shutil.copy(program, folder)
-        env = {"LD_LIBRARY_PATH": f"{folder}/lib"}
-        yield lambda name: run([copy, name], env, check=False, user=NOBODY, group=NOBODY)
+def run_as_nobody(product, program):
+    with as_nobody(product, program) as function:
+        yield function
 
 
 def expect_success(result):
@@ -46,8 +36,8 @@ def test_event_sets(program, scenario):
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
-def test_event_sets_as_an_ordinary_user(as_nobody, scenario):
-    expect_success(as_nobody(scenario))
+def test_event_sets_as_an_ordinary_user(run_as_nobody, program, scenario):
+    expect_success(run_as_nobody([f"./{program.name}", scenario]))
 
 
 def test_user_events_drive_sets_and_rates(program):
@@ -69,10 +59,10 @@ def test_a_serial_programs_regions_make_a_profile_and_a_report(product, program)
         "PAPI_OUTPUT_DIRECTORY": Path.cwd() / "out",
         "PAPI_REPORT": 1,
     }
-    Path("out").mkdir()
     result = run([program, "regions"], variables)
     assert "outer" in result.stdout and "inner" in result.stdout
     assert sum("nearest name is PAPI_TOT_INS" in line for line in our_lines(result.stderr)) == 1
+    assert sum("events.csv:2: 'nonsense'" in line for line in our_lines(result.stderr)) == 1
     (profile,) = Path("out").glob("*.h5")
     rows = {row["path"]: row for row in product.table("regions", profile)}
     inner = rows["outer/inner"]

@@ -5,17 +5,18 @@ import shutil
 
 import pytest
 from harness import run
+from ordinary_user import NOBODY
 from pmu_rig import EMULATOR_TOOLS, build_tree, run_emulated
 
 PAPI = ("exact", "attach_child", "rates", "conflict", "multiplex", "overflow")
 PROFILER = ("user_reads", "nested_regions", "multiplexed_plan")
 SCENARIOS = [("papi", name) for name in PAPI] + [("profiler", name) for name in PROFILER]
-ROOT, NOBODY = 0, 65534
+ROOT = 0
 JOBS = [
     *((2, user, *scenario) for user in (ROOT, NOBODY) for scenario in SCENARIOS),
     *(
         (2, NOBODY, "profiler", name)
-        for name in ("yields_to_program", "arm_presets", "native_names")
+        for name in ("yields_to_program", "arm_presets", "native_names", "unknown_cpu")
     ),
     (3, NOBODY, "profiler", "denied"),
 ]

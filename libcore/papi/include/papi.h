@@ -85,6 +85,10 @@ int PAPI_write(int set, long long* values);
 /* Calls the handler, from a signal, after every `threshold` events; 0 turns that off. */
 int PAPI_overflow(int set, int code, int threshold, int flags, PAPI_overflow_handler_t handler);
 int PAPI_get_overflow_event_index(int set, long long vector, int* indices, int* number);
+/* Count each overflow in a buffer instead, in bucket (address - start) * scale / 131072. */
+int PAPI_profil(void* buffer, unsigned bytes, vptr_t start, unsigned scale, int set, int code,
+                int threshold, int flags);
+int PAPI_sprofil(PAPI_sprofil_t* ranges, int number, int set, int code, int threshold, int flags);
 
 /* Options */
 
@@ -125,6 +129,16 @@ const PAPI_component_info_t* PAPI_get_component_info(int component);
 const PAPI_hw_info_t* PAPI_get_hardware_info(void);
 int PAPI_num_hwctrs(void);
 int PAPI_num_cmp_hwctrs(int component);
+/* PAPI_ENOSUPP for perf_event, and PAPI_ENOCMP for any other. */
+int PAPI_disable_component(int component);
+int PAPI_disable_component_by_name(const char* name);
+
+/* This process */
+
+int PAPI_get_dmem_info(PAPI_dmem_info_t* info);
+const PAPI_exe_info_t* PAPI_get_executable_info(void);
+/* Valid until the calling thread asks again. */
+const PAPI_shlib_info_t* PAPI_get_shared_lib_info(void);
 
 /* Real time is since an arbitrary instant. Virtual time is the calling thread's CPU time. */
 

@@ -50,6 +50,7 @@ typedef struct {
   /* What it can do: 1 or 0. */
   unsigned int attach, attach_must_ptrace, cpu, inherit, cntr_umasks, kernel_multiplex;
   unsigned int hardware_intr, precise_intr, fast_counter_read, fast_real_timer, fast_virtual_timer;
+  unsigned int kernel_profile, posix1b_timers;
 } PAPI_component_info_t;
 
 typedef struct {
@@ -86,6 +87,35 @@ typedef struct {
   char virtual_vendor_string[PAPI_MAX_STR_LEN];
   char virtual_vendor_version[PAPI_MAX_STR_LEN];
 } PAPI_hw_info_t;
+
+/* In kB, but for `pagesize` in bytes; -1 where the kernel does not say. Fortran sees an array. */
+typedef struct {
+  long long peak, size, resident, high_water_mark, shared, text;
+  long long library, heap, locked, stack, pagesize, pte;
+} PAPI_dmem_info_t;
+
+typedef struct {
+  char name[PAPI_HUGE_STR_LEN];
+  vptr_t text_start, text_end, data_start, data_end, bss_start, bss_end;
+} PAPI_address_map_t;
+
+typedef struct {
+  char fullname[PAPI_HUGE_STR_LEN];
+  PAPI_address_map_t address_info;
+} PAPI_exe_info_t;
+
+typedef struct {
+  PAPI_address_map_t* map;
+  int count;
+} PAPI_shlib_info_t;
+
+/* The first four arguments of PAPI_profil. */
+typedef struct {
+  void* pr_base;
+  unsigned pr_size;
+  vptr_t pr_off;
+  unsigned pr_scale;
+} PAPI_sprofil_t;
 
 typedef struct {
   int eventset;
@@ -128,6 +158,8 @@ typedef union {
   PAPI_multiplex_option_t multiplex;
   PAPI_hw_info_t* hw_info;
   PAPI_component_info_t* cmp_info;
+  PAPI_exe_info_t* exe_info;
+  PAPI_shlib_info_t* shlib_info;
   char* events_file;
 } PAPI_option_t;
 

@@ -3,9 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "touch_pages.h"
 
 #define BETWEEN(value, least, most) check_between(#value, __LINE__, (value), (least), (most))
 #define IS(value, expected) BETWEEN(value, expected, expected)
@@ -18,15 +19,6 @@ static inline void check_between(const char* text, int line, double value, doubl
   printf("line %d: %s is %.10g, not in [%.10g, %.10g]; last error: %s\n", line, text, value, least,
          most, mpitally_papi_reason());
   exit(1);
-}
-
-static inline void touch_pages(long pages) {
-  const long size = sysconf(_SC_PAGESIZE);
-  volatile char* memory =
-      (char*)mmap(NULL, pages * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  madvise((void*)memory, pages * size, MADV_NOHUGEPAGE);
-  for (long page = 0; page < pages; ++page) memory[page * size] = 1;
-  munmap((void*)memory, pages * size);
 }
 
 static inline int set_of(const char* event) {

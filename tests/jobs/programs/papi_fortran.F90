@@ -8,9 +8,9 @@ program papi_fortran
   include "f90papi.h"
 #endif
   integer :: check, set, code, page
-  integer(8) :: values(1)
+  integer(8) :: values(1), memory_use(PAPIF_DMEM_MAXVAL), ends(6)
   integer(1), allocatable, volatile :: memory(:, :)
-  character(len=PAPI_MAX_STR_LEN) :: name
+  character(len=PAPI_MAX_STR_LEN) :: name, path
 
   check = PAPI_VER_CURRENT
   call PAPIF_library_init(check)
@@ -38,6 +38,12 @@ program papi_fortran
   if (check /= PAPI_OK) stop 6
   call PAPIF_hl_region_end("touch", check)
   if (check /= PAPI_OK) stop 7
+  call PAPIF_get_dmem_info(memory_use, check)
+  if (memory_use(PAPIF_DMEM_RESIDENT) < 1600) stop 8
+  call PAPIF_get_domain(set, code, PAPI_DOMAIN, check)
+  if (code /= PAPI_DOM_USER) stop 9
+  call PAPIF_get_exe_info(path, name, ends(1), ends(2), ends(3), ends(4), ends(5), ends(6), check)
+  if (name /= "papi_fortran" .or. ends(2) <= ends(1)) stop 10
   print *, values(1)
   call PAPIF_shutdown()
 end program

@@ -165,6 +165,61 @@ static void overflow(void) {
   }
 }
 
+static void histograms(void) {
+  static unsigned short buckets[1 << 16];
+  unsigned long long elsewhere = 0;
+  const int set = set_of("page-faults");
+  const PAPI_address_map_t* program = &PAPI_get_executable_info()->address_info;
+  int code = 0, state = 0;
+  OK(PAPI_event_name_to_code("page-faults", &code));
+  memset(buckets, 0, sizeof buckets);
+  IS(PAPI_profil(NULL, 8, 0, 2, set, code, 100, 0), PAPI_EINVAL);
+  OK(PAPI_profil(buckets, sizeof buckets, program->text_start, 65536, set, code, 100, 0));
+  OK(PAPI_state(set, &state));
+  IS(state & PAPI_PROFILING, PAPI_PROFILING);
+  OK(PAPI_start(set));
+  touch_pages(1050);
+  OK(PAPI_stop(set, NULL));
+  size_t hottest = 0;
+  for (size_t index = 0; index < 1 << 16; ++index) {
+    if (buckets[index] > buckets[hottest]) hottest = index;
+  }
+  IS(buckets[hottest], 10);
+  BETWEEN((char*)program->text_start + 2 * hottest - (char*)touch_pages, 0, 200);
+
+  PAPI_sprofil_t ranges[] = {{&elsewhere, 8, 0, 2}, {buckets, 8, program->text_start, 65536}};
+  OK(PAPI_sprofil(ranges, 2, set, code, 50, PAPI_PROFIL_BUCKET_64));
+  OK(PAPI_start(set));
+  touch_pages(1025);
+  OK(PAPI_stop(set, NULL));
+  IS(elsewhere, 20);
+  OK(PAPI_profil(NULL, 0, 0, 0, set, code, 0, 0));
+  OK(PAPI_state(set, &state));
+  IS(state, PAPI_STOPPED);
+}
+
+static void process(void) {
+  PAPI_dmem_info_t before, after;
+  IS(PAPI_get_executable_info() == NULL, 1);
+  set_of(NULL);
+  OK(PAPI_get_dmem_info(&before));
+  touch_pages(5000);
+  OK(PAPI_get_dmem_info(&after));
+  BETWEEN((after.high_water_mark - before.resident) * 1024 / after.pagesize, 4500, 5500);
+
+  const PAPI_address_map_t* program = &PAPI_get_executable_info()->address_info;
+  IS(strcmp(program->name, "papi_software"), 0);
+  IS(program->text_start <= (void*)process && (void*)process < program->text_end, 1);
+  IS(program->bss_start <= (void*)&barrier && (void*)&barrier < program->bss_end, 1);
+  const PAPI_shlib_info_t* libraries = PAPI_get_shared_lib_info();
+  int ours = 0;
+  for (int index = 0; index < libraries->count; ++index) {
+    ours += strstr(libraries->map[index].name, "libmpitally-papi") != NULL;
+  }
+  IS(ours, 1);
+  IS(PAPI_disable_component_by_name("cuda"), PAPI_ENOCMP);
+}
+
 static void breakpoints(void) {
   static volatile long watched[32];
   const int set = set_of(NULL);
@@ -233,6 +288,8 @@ static void bad_arguments(void) {
                          PAPI_get_opt(PAPI_ATTACH, NULL),
                          PAPI_list_threads(NULL, NULL),
                          PAPI_thread_init(NULL),
+                         PAPI_get_dmem_info(NULL),
+                         PAPI_sprofil(NULL, 1, set, PAPI_TOT_INS, 1, 0),
                          PAPI_ipc(&real, &real, NULL, &real),
                          PAPI_epc(0, &real, &real, NULL, &value, &value, &real),
                          PAPI_hl_region_begin(NULL),
@@ -359,6 +416,8 @@ int main(int argc, char** argv) {
                                        {"threads", threads},
                                        {"fork_and_inherit", fork_and_inherit},
                                        {"overflow", overflow},
+                                       {"histograms", histograms},
+                                       {"process", process},
                                        {"breakpoints", breakpoints},
                                        {"kernel_share", kernel_share},
                                        {"bad_arguments", bad_arguments},

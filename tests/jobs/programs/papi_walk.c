@@ -32,7 +32,7 @@ static void step(int* sets, int* codes) {
   long long values[EVENTS] = {0}, cycles = 0;
   long long* const output = draw(8) == 0 ? NULL : values;
   /* clang-format off */
-  switch (draw(24)) {
+  switch (draw(27)) {
     case 0: case 1: SHOW(PAPI_create_eventset(&sets[slot])); break;
     case 2: case 3: SHOW(PAPI_add_event(set, code)); break;
     case 4: SHOW(PAPI_add_events(set, codes, event)); break;
@@ -51,6 +51,9 @@ static void step(int* sets, int* codes) {
     case 20: SHOW(PAPI_detach(set)); break;
     case 21: SHOW(PAPI_read_ts(set, output, &cycles)); break;
     case 22: SHOW(PAPI_get_multiplex(set)); break;
+    case 23: SHOW(PAPI_set_multiplex(set)); break;
+    case 24: SHOW(PAPI_remove_events(set, codes, event)); break;
+    case 25: SHOW(PAPI_get_eventset_component(set)); break;
     default: SHOW(PAPI_query_event(code)); break;
   }
   /* clang-format on */

@@ -1,11 +1,13 @@
 // The profiler's own counters on a PMU, real or emulated.
 #include <mpitally/mpitally.h>
+#include <sys/resource.h>
 
 #include <array>
 
 #include "libcore/events/counter_set.hpp"
 #include "libcore/events/presets.hpp"
 #include "libcore/rank/thread_state.hpp"
+#include "libcore/system/small_file.hpp"
 #include "tests/jobs/programs/counted_loop.h"
 #include "tests/jobs/programs/papi_checks.h"
 
@@ -51,6 +53,16 @@ const segment::SharedReading& begin_region(const char* name) {
   return segment::tail<segment::RegionCounter>(rank::this_thread->region->record)->total;
 }
 
+long reads_beyond_switches() {
+  const std::string text = read_small_file("/proc/thread-self/io").value_or("");
+  const std::size_t field = text.find("syscr:");
+  if (emulated) IS(field != std::string::npos, true);
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  const long reads = field != std::string::npos ? std::atol(&text[field + 6]) : 0;
+  return reads - usage.ru_nvcsw - usage.ru_nivcsw;
+}
+
 void nested_regions() {
   setenv("MPITALLY_EVENTS", "PAPI_TOT_INS,PAPI_TOT_CYC", 1);
   const auto& outer = begin_region("outer");
@@ -63,10 +75,12 @@ void nested_regions() {
   BETWEEN(outer.value.get(), 8 * million, 8 * million + 5000);
 
   const auto& many = begin_region("many");
+  const long reads_before = reads_beyond_switches();
   for (int round = 0; round < 10'000; ++round) {
     mpitally_region_begin("empty");
     mpitally_region_end("empty");
   }
+  if (emulated) BETWEEN(reads_beyond_switches() - reads_before, -100, 10);
   mpitally_region_end("many");
   std::printf("a region pair with two hardware events takes %lu instructions\n",
               many.value.get() / 10'000);
@@ -139,6 +153,21 @@ void native_names() {
   }
 }
 
+void unknown_cpu() {
+  if (!emulated) std::exit(77);
+  setenv("LIBPFM_DISABLED_PMUS", "arm_n1", 1);
+  IS(events::plan_events("arm_n1::INST_RETIRED").events.front().measured, false);
+  for (const char* name : {"ipc", "inst_retired", "r08"}) {
+    const events::EventPlan plan = events::plan_events(name);
+    const auto own = events::CounterSet::for_this_thread(plan);
+    counted_loop(million);
+    BETWEEN(first_event(plan, *own).value, 2 * million, 2 * million + 2000);
+  }
+  const events::EventPlan cache = events::plan_events("cache");
+  IS(cache.events.size(), 4);
+  IS(cache.events.back().name == "cache-misses", true);
+}
+
 // Where only root may count.
 void denied() {
   IS(PAPI_add_event(set_of(nullptr), PAPI_TOT_INS), PAPI_EPERM);
@@ -155,6 +184,7 @@ int main(int argc, char** argv) {
                                 {"yields_to_program", yields_to_program},
                                 {"arm_presets", arm_presets},
                                 {"native_names", native_names},
+                                {"unknown_cpu", unknown_cpu},
                                 {"denied", denied},
                                 {nullptr, nullptr}};
   return run_scenario(scenarios, argc, argv);

@@ -26,7 +26,8 @@ TEST(EventList, IsTheSameHoweverItIsTyped) {
   const std::vector<ListedEvent> clean{{"cycles"}, {"page-faults"}};
   for (const char* list :
        {"cycles,page-faults", " cycles ; page-faults,\r", "cycles page-faults",
-        "\"cycles\",'page-faults',CYCLES,,", "{cycles=delta,none,page-faults}"}) {
+        "\"cycles\",'page-faults',CYCLES,,", "{cycles=delta,none,page-faults}",
+        "['cycles', 'page-faults']", "\ufeff\u201ccycles = delta,\u00a0page\u2011faults\u201d\n"}) {
     EXPECT_EQ(parse_event_list(list), clean) << list;
   }
 }
@@ -37,6 +38,12 @@ TEST(EventList, KeepsTermsTogetherAndExpandsGroups) {
                                           {"PAPI_TOT_CYC"},          {"faults", true}};
   EXPECT_EQ(parse_event_list("cpu/event=1,umask=2/u,mem:0x10/8:w,mem:0x20/8:w,IPC,faults=instant"),
             expected);
+}
+
+TEST(EventList, TakesGenericEventsOnlyIfAGroupHasNoOthers) {
+  EXPECT_EQ(parse_event_list("cache", [](auto) { return true; }).back().name, "cache-misses");
+  const auto lacks_one = [](std::string_view name) { return name == "PAPI_L3_TCM"; };
+  EXPECT_EQ(parse_event_list("cache", lacks_one), parse_event_list("cache"));
 }
 
 TEST(EventNames, EverySpellingHasOneMeaning) {

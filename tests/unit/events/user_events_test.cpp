@@ -44,6 +44,28 @@ TEST(UserEvents, AreReadAsEditorsWriteThem) {
   EXPECT_EQ(file.events[0].note, "n");
 }
 
+TEST(UserEvents, MayEndInACommentAfterAnyField) {
+  for (const char* line :
+       {"EVENT,A,NOT_DERIVED,faults # one, two", "EVENT,A,NOT_DERIVED,faults\t# one",
+        "EVENT,A,NOT_DERIVED,\"faults\" # one, two", "# one\rEVENT,A,NOT_DERIVED,faults,,\r"}) {
+    const Catalogue catalogue("f", line);
+    EXPECT_EQ(catalogue.faults(), std::vector<std::string>()) << line;
+    EXPECT_TRUE(catalogue.find("A")) << line;
+  }
+}
+
+TEST(UserEvents, AWrongFileGetsAShortAnswer) {
+  using Lines = std::vector<std::string>;
+  EXPECT_EQ(Catalogue("f", std::string_view("\xff\xfe#\0\n\0", 6)).faults(),
+            Lines{"f: it is not plain text; save it as UTF-8"});
+  EXPECT_EQ(Catalogue::from_file("/dev/zero").faults(),
+            Lines{"/dev/zero: it must be smaller than 1 MiB"});
+  EXPECT_EQ(Catalogue::from_file("/").faults(), Lines{"/: Is a directory"});
+  std::string prose;
+  for (int line = 0; line < 500; ++line) prose += "words\n";
+  EXPECT_EQ(Catalogue("f", prose).faults().back(), "f: and 480 more bad lines");
+}
+
 TEST(UserEvents, BadLinesAreNamedAndGoodOnesLoad) {
   const Catalogue catalogue("f",
                             "EVENT,A,DERIVED_ADD,B,faults\n"

@@ -1,0 +1,116 @@
+// Descriptions of the calling process: its memory, its program and its libraries.
+#include <link.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "libcore/events/words.hpp"
+#include "libcore/papi/library.hpp"
+#include "libcore/system/small_file.hpp"
+
+namespace mpitally::papi {
+namespace {
+
+// -1 if the kernel does not say.
+long long kilobytes_of(std::string_view status, std::string_view key) {
+  long long value = -1;
+  for (std::string_view line : events::split(status, '\n')) {
+    if (!line.starts_with(key)) continue;
+    line = events::trim(line.substr(key.size()));
+    std::from_chars(line.data(), line.data() + line.size(), value);
+  }
+  return value;
+}
+
+PAPI_address_map_t address_map_of(const dl_phdr_info& object) {
+  PAPI_address_map_t map{};
+  copy_text(object.dlpi_name != nullptr ? object.dlpi_name : "", map.name);
+  for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD) continue;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    char* const start = reinterpret_cast<char*>(object.dlpi_addr + segment.p_vaddr);
+    if ((segment.p_flags & PF_X) != 0) {
+      if (map.text_start == nullptr) map.text_start = start;
+      map.text_end = start + segment.p_memsz;
+    } else if ((segment.p_flags & PF_W) != 0) {
+      if (map.data_start == nullptr) map.data_start = start;
+      map.data_end = map.bss_start = start + segment.p_filesz;
+      map.bss_end = start + segment.p_memsz;
+    }
+  }
+  return map;
+}
+
+// The program comes first.
+std::vector<PAPI_address_map_t> loaded_objects() {
+  std::vector<PAPI_address_map_t> maps;
+  const auto add = [](dl_phdr_info* object, std::size_t, void* all) {
+    try {
+      static_cast<decltype(maps)*>(all)->push_back(address_map_of(*object));
+      return 0;
+    } catch (const std::bad_alloc&) {
+      return 1;  // nothing may unwind through the loader, which holds a lock
+    }
+  };
+  if (::dl_iterate_phdr(add, &maps) != 0) throw std::bad_alloc();
+  return maps;
+}
+
+PAPI_exe_info_t executable_information() {
+  PAPI_exe_info_t info{.address_info = loaded_objects().at(0)};
+  std::error_code unknown;
+  const auto path = std::filesystem::read_symlink("/proc/self/exe", unknown);
+  copy_text(path.native(), info.fullname);
+  copy_text(path.filename().native(), info.address_info.name);
+  return info;
+}
+
+}  // namespace
+
+extern "C" {
+
+int PAPI_get_dmem_info(PAPI_dmem_info_t* info) {
+  return guarded([&] {
+    if (info == nullptr) return PAPI_EINVAL;
+    const auto status = read_small_file("/proc/self/status");
+    if (!status) return with_reason(PAPI_ESYS, "/proc/self/status cannot be read");
+    const auto field = [&](std::string_view key) { return kilobytes_of(*status, key); };
+    *info = {.peak = field("VmPeak:"),
+             .size = field("VmSize:"),
+             .resident = field("VmRSS:"),
+             .high_water_mark = field("VmHWM:"),
+             .shared = std::max(field("RssFile:") + field("RssShmem:"), -1LL),
+             .text = field("VmExe:"),
+             .library = field("VmLib:"),
+             .heap = field("VmData:"),
+             .locked = field("VmLck:"),
+             .stack = field("VmStk:"),
+             .pagesize = ::sysconf(_SC_PAGESIZE),
+             .pte = field("VmPTE:")};
+    return PAPI_OK;
+  });
+}
+
+const PAPI_exe_info_t* PAPI_get_executable_info() {
+  return described_once<executable_information>();
+}
+
+const PAPI_shlib_info_t* PAPI_get_shared_lib_info() {
+  thread_local std::vector<PAPI_address_map_t> libraries;
+  thread_local PAPI_shlib_info_t info;
+  const int status = when_initialised([] {
+    libraries = loaded_objects();
+    std::erase_if(libraries, [](const PAPI_address_map_t& map) { return map.name[0] == '\0'; });
+    info = {libraries.data(), static_cast<int>(libraries.size())};
+    return PAPI_OK;
+  });
+  return status == PAPI_OK ? &info : nullptr;
+}
+
+}  // extern "C"
+}  // namespace mpitally::papi

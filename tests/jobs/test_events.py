@@ -1,0 +1,150 @@
+"""The events of MPITALLY_EVENTS in profiles and reports."""
+
+import csv
+import io
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import OPENMPI, our_lines, run
+from ordinary_user import as_nobody, paranoia
+
+
+@pytest.fixture(scope="module")
+def program(product):
+    return product.build("counted_work.c", None)
+
+
+def regions(product):
+    return {row["path"]: row for row in product.table("regions")}
+
+
+def caveats(product):
+    return " ".join(caveat["text"] for caveat in product.report()["caveats"])
+
+
+def test_a_ranks_total_has_openmp_workers_that_never_call_us(product):
+    hybrid = product.build("counted_work.c", flags=["-fopenmp"])
+    env = {"MPITALLY_EVENTS": "page-faults", "OMP_WAIT_POLICY": "passive", "OMP_DYNAMIC": "false"}
+    product.profile([*OPENMPI.launch(2), hybrid, "hybrid"], env)
+    for rank in product.table("ranks"):
+        assert 40000 <= float(rank["page-faults"]) < 48000  # MPI_Init has faults of its own
+    teams = product.table("regions")
+    assert [10000 <= float(team["page-faults"]) < 10100 for team in teams] == [True, True]
+    assert re.search("totals cover all threads.*Regions cover the main thread", caveats(product))
+
+
+@pytest.mark.parametrize("events", ["task-clock", "task-clock,page-faults"])
+def test_the_task_clock_is_cpu_time_within_the_regions_time(product, program, events):
+    product.profile([program, "clocks"], {"MPITALLY_EVENTS": events})
+    rows = regions(product)
+    on_cpu = {name: float(row["task-clock"]) * 1e-9 for name, row in rows.items()}
+    assert len(rows) == 5
+    for name, row in rows.items():
+        assert on_cpu[name] <= 1.01 * float(row["seconds"]) + 3e-7, name
+    assert on_cpu["asleep"] < 0.5 * float(rows["asleep"]["seconds"])
+    assert on_cpu["busy"] >= 0.048
+
+
+def test_a_region_pair_with_the_task_clock_makes_no_system_call(product, program):
+    if not shutil.which("strace"):
+        pytest.skip("needs strace")
+    product.profile(["strace", "-o", "trace", program, "pairs"], {"MPITALLY_EVENTS": "task-clock"})
+    steady = Path("trace").read_text().split("getppid")[1].splitlines()[1:]
+    # Each time that the thread is switched out costs one.
+    assert len(steady) < 100 and all(line.startswith("read(") for line in steady)
+    assert float(regions(product)["pair"]["task-clock"]) > 0
+
+
+def test_named_groups_bring_their_metrics_to_the_report(product, program):
+    """Each preset is redefined as a multiple of page faults, which every machine counts."""
+    factors = dict(TOT_INS=300, TOT_CYC=200, FP_OPS=50, BR_INS=40, BR_MSP=2, TLB_DM=6, TLB_IM=3)
+    factors.update(L1_DCA=100, L1_DCM=10, L2_TCA=10, L2_TCM=4, L3_TCA=4, L3_TCM=3)
+    Path("e.csv").write_text(
+        "".join(f"PRESET,PAPI_{name},DERIVED_INFIX,{n}*N0,faults\n" for name, n in factors.items())
+    )
+    env = {"MPITALLY_EVENTS": "ipc,cache,flops,branch,tlb", "PAPI_USER_EVENTS_FILE": "e.csv"}
+    assert "not counting" not in product.profile([program, "pages"], env).stderr
+    (region,) = product.report()["regions"]
+    found = {metric["name"]: metric["value"] for metric in region["metrics"]}
+    seconds = float(regions(product)["touch"]["seconds"])
+    expected = {
+        "IPC": 1.5,
+        "FLOP/s": 50 * 2000 / seconds,
+        "FLOP/cycle": 0.25,
+        "L1 miss ratio": 0.1,
+        "L2 miss ratio": 0.4,
+        "L3 miss ratio": 0.75,
+        "branch miss ratio": 0.05,
+        "dTLB misses/1k ins": 20,
+        "iTLB misses/1k ins": 10,
+    }
+    assert {name: found.get(name) for name in expected} == pytest.approx(expected, rel=0.01)
+    text = product.cli("report", "profile.h5").stdout
+    assert [name for name in expected if name not in text] == []
+
+
+@pytest.mark.parametrize(
+    "events",
+    ['"PAGE-FAULTS"; twice ,page-faults,\r', "\u201cPAGE-FAULTS\u00a0twice = delta\u201d"],
+)
+def test_lists_and_files_are_read_as_people_write_them(product, program, events):
+    file = Path("mes \u00e9v\u00e9nements.csv")
+    file.write_bytes(b"\xef\xbb\xbf# mine\r\n\r\nevent, Twice, derived_add, faults, faults\r\n")
+    env = {"MPITALLY_EVENTS": events, "PAPI_USER_EVENTS_FILE": file}
+    assert "not counting" not in product.profile([program, "pages"], env).stderr
+    row = regions(product)["touch"]
+    assert 2000 <= float(row["PAGE-FAULTS"]) <= 2010 and "page-faults" not in row
+    assert float(row["twice"]) == 2 * float(row["PAGE-FAULTS"])
+
+
+def test_what_was_asked_for_is_stored_with_why_it_was_not_counted(product, program):
+    """Nothing takes its place, and no two causes share a message."""
+    breakpoints = [f"mem:{0x1000 + 8 * index:#x}/8:w" for index in range(17)]
+    asked = ["page-falts", "PAPI_TOT_INS", *breakpoints]
+    said = product.profile([program, "pages"], {"MPITALLY_EVENTS": ",".join(asked)}).stderr
+    row = regions(product)["touch"]
+    assert "task-clock" not in row and row["page-falts"] == ""
+    expected = ["page-falts: unknown event; the nearest name is page-faults"]
+    if row["PAPI_TOT_INS"] == "":
+        expected.append("PAPI_TOT_INS: this machine has no PMU")
+    if row[breakpoints[0]] != "":
+        assert row[breakpoints[-1]] == ""
+        expected.append("conflict: the counters that it needs are taken")
+        assert said.count("conflict") == 1
+    for text in (said, caveats(product)):
+        assert [words for words in expected if words not in text] == []
+
+
+def test_where_counting_is_forbidden_nothing_is_listed_and_regions_are_timed(product, program):
+    sandbox = product.build("without_perf.c", None, None)
+    native = run([sandbox, product.command, "avail", "--native", "-a", "--format", "json"])
+    assert json.loads(native.stdout).get("native_events", []) == []
+    doctor = run([sandbox, product.command, "doctor"], check=False)
+    assert doctor.returncode == 1 and re.search("FAILED +permission", doctor.stdout)
+
+    said = product.profile([sandbox, program, "pages"], {"MPITALLY_EVENTS": "faults"}).stderr
+    assert sum("faults: permission denied" in line for line in our_lines(said)) == 1
+    row = regions(product)["touch"]
+    assert row["faults"] == "" and float(row["seconds"]) > 0.001
+    assert "faults: permission denied" in caveats(product)
+
+
+def test_an_ordinary_user_never_gets_zero_context_switches(product, program):
+    with as_nobody(product, program) as run_as_nobody:
+        env = {"MPITALLY_EVENTS": "os", "MPITALLY_OUTPUT": "p.h5"}
+        job = run_as_nobody([f"./{program.name}", "pages"], env)
+        table = run_as_nobody("bin/mpitally export p.h5 --format csv --table regions".split())
+        stat = run_as_nobody("bin/mpitally stat -e os --format json true".split())
+        doctor = run_as_nobody(["bin/mpitally", "doctor"])
+    (row,) = csv.DictReader(io.StringIO(table.stdout))
+    assert 2000 <= float(row["page-faults"]) <= 2010
+    counted = {event["name"]: event["value"] for event in json.loads(stat.stdout)["events"]}
+    assert counted["page-faults"] > 0 and doctor.returncode == 0
+    if paranoia() == 2:
+        assert row["context-switches"] == "" and counted["context-switches"] is None
+        assert "it happens only in the kernel" in job.stderr
+    else:
+        assert float(row["context-switches"]) >= 1
