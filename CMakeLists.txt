@@ -21,6 +21,7 @@ add_subdirectory(pmpi)
 add_subdirectory(collector)
 add_subdirectory(analysis)
 add_subdirectory(cli)
+add_subdirectory(jobscripts)
 include(Package)
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)

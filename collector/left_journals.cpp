@@ -7,6 +7,8 @@
 #include "collector/assembly/assemble.hpp"
 #include "collector/journal/files.hpp"
 #include "collector/journal/run_journals.hpp"
+#include "collector/journal/sections.hpp"
+#include "collector/link/address_file.hpp"
 #include "collector/root/output.hpp"
 #include "collector/store/hdf5_profile.hpp"
 
@@ -68,6 +70,8 @@ LeftJournals read_left_journals(const fs::path& path) {
   left.profile.job.live = live && !left.profile.job.complete;
   for (const std::string& fault : faults)
     left.profile.notes.edit().rows.push_back({"damage", fault + '.'});
+  left.run = run.run();
+  left.job = store.get<pages::Job>(shared_by_ranks).value_or(pages::Job{}).key;
   if (faults.empty()) left.journals = run.paths();
   return left;
 }
@@ -92,6 +96,8 @@ Recovery recover_profile(const fs::path& path) {
   Recovery recovery{left.output, !already_holds(left.output, left.profile)};
   TemporaryFile::remove_leftovers(left.output);
   if (recovery.was_needed) recovery.profile = publish_profile(left.profile, left.output);
+  remove_address(address_places(left.job, left.profile.job.working_folder), left.run);
+  remove_address({outside_address_place(left.output)}, left.run);
   remove_journals(left.journals);
   return recovery;
 }

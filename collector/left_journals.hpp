@@ -13,6 +13,8 @@ struct LeftJournals {
   Profile profile;
   std::filesystem::path output;
   std::vector<std::filesystem::path> journals;  // those that were read whole
+  wire::Digest run;
+  wire::Digest job;
 };
 
 // `path` is a job's output, or any of its journals.
@@ -23,8 +25,8 @@ struct Recovery {
   bool was_needed = false;
 };
 
-// Makes the HDF5 file from the journals and then removes them. It may be repeated, or interrupted
-// at any point. Throws if the job is still running.
+// Makes the HDF5 file from the journals and then removes all else that the job left. It may be
+// repeated, or interrupted at any point. Throws if the job is still running.
 Recovery recover_profile(const std::filesystem::path& path);
 
 }  // namespace mpitally

@@ -18,11 +18,6 @@ bool is_sound(const link::Hello& hello) {
          settings.wait_seconds >= 0 && settings.wait_seconds < 1e6;
 }
 
-// The root's work grows with the job, so whole trees go out less often in a large one.
-std::uint64_t polls_a_snapshot(std::int32_t ranks) {
-  return static_cast<std::uint64_t>(std::max(1, ranks / 4096));
-}
-
 }  // namespace
 
 NodeCollector::NodeCollector(EventLoop& loop, FileDescriptor listener)

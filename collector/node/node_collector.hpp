@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <list>
 
 #include "collector/node/delivery.hpp"
@@ -7,6 +8,11 @@
 #include "collector/symbols/symbolizer.hpp"
 
 namespace mpitally {
+
+// The root's work grows with the job, so whole trees go out less often in a large one.
+inline std::uint64_t polls_a_snapshot(std::int32_t ranks) {
+  return static_cast<std::uint64_t>(std::max(1, ranks / 4096));
+}
 
 // Reads the ranks of one job step on this host, and stops the loop when its work is done.
 class NodeCollector {

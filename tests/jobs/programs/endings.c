@@ -4,7 +4,7 @@
  * With "hold", each rank instead makes the file ready.RANK, which holds its process id, and stays
  * in "last", calling MPI_Query_thread 50 times a second, until the file "go" exists. It then does
  * the work again and ends well. "scribble" is the same, but the victim first fills its segment with
- * noise. */
+ * noise. With "hold-HOW", the ranks hold and then the victim ends. */
 #include <mpi.h>
 #include <mpitally/mpitally.h>
 #include <signal.h>
@@ -70,6 +70,10 @@ int main(int argc, char** argv) {
   } else if (strcmp(how, "well") == 0) {
     mpitally_region_end("last");
   } else {
+    if (strncmp(how, "hold-", 5) == 0) {
+      hold(rank);
+      how += 5;
+    }
     int word = 0;
     MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     if (rank == victim) end_badly(how);

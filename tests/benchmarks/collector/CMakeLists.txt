@@ -1,0 +1,2 @@
+add_executable(root_scale root_scale.cpp)
+target_link_libraries(root_scale PRIVATE mpitally_collector)

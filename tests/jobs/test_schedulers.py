@@ -1,0 +1,182 @@
+"""Jobs under a real Slurm that tracks processes by cgroup, and the scripts that we ship."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from cluster import running_cluster
+from endings import (
+    NO_SNAPSHOTS,
+    QUICK_SNAPSHOTS,
+    await_collectors,
+    await_hold,
+    await_snapshot,
+    barriers,
+    files,
+    kill,
+    places,
+    planted,
+    processes,
+    rank_column,
+)
+from harness import OPENMPI, our_lines, run, started, wait_until
+
+INTERFACES = {"openmpi": "pmix", "mpich": "pmi2"}
+NETWORK = {
+    "OMPI_MCA_btl_tcp_if_include": "fabric",
+    "UCX_TLS": "self,tcp",
+    "UCX_NET_DEVICES": "fabric,lo",
+}
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    with running_cluster(slurm=True) as cluster:
+        yield cluster
+
+
+def srun(mpi, *options):
+    tasks = ["--nodes=2", "--ntasks-per-node=2", "--kill-on-bad-exit", "--time=2"]
+    return ["env", *(f"{name}={value}" for name, value in NETWORK.items()), "srun",
+            f"--mpi={INTERFACES[mpi.name]}", *tasks, *options]  # fmt: skip
+
+
+def edited_script(product, name, program):
+    text = (product.prefix / "share/mpitally/jobscripts" / name).read_text()
+    Path(name).write_text(text.replace("ACCOUNT", "physics").replace("./PROGRAM", program))
+    return name
+
+
+def submit(slurm, product, script, *options):
+    variables = {**NETWORK, "SLURM_MPI_TYPE": "pmix"}
+    command = ["sh", "-c", 'PATH=$0:$PATH exec "$@"', product.command.parent, "sbatch"]
+    command += ["--parsable", "--output=out.%j", "--time=2", *options, script]
+    return run(slurm.on("alpha", *command), variables).stdout.strip()
+
+
+def await_empty_queue(slurm, timeout=60):
+    queue = slurm.on("alpha", "squeue", "--noheader")
+    wait_until(lambda: not run(queue).stdout, "the job to end", timeout, pause=0.5)
+
+
+def test_the_file_is_there_when_srun_returns(slurm, product, mpi):
+    command = slurm.on("alpha", *srun(mpi), product.build("endings.c", mpi), "well")
+    assert len(our_lines(run(command, NO_SNAPSHOTS).stderr)) == 1
+    assert files() == {"profile.h5"}
+    assert barriers(product) == planted(range(4))
+    assert [row["host"] for row in product.table("ranks")] == ["alpha"] * 2 + ["beta"] * 2
+    assert rank_column("state") == ["complete"] * 4
+
+
+ENDINGS = [
+    "abort",
+    *(pytest.param(how, marks=pytest.mark.slow) for how in ("exit", "segfault", "kill")),
+]
+
+
+@pytest.mark.parametrize("how", ENDINGS)
+@pytest.mark.parametrize("outside", [False, True], ids=["relinked", "run"])
+def test_a_step_that_dies_keeps_its_last_snapshot(slurm, product, mpi, how, outside):
+    prefix = [product.command, "run", "--"] if outside else []
+    command = [*prefix, *srun(mpi), product.build("endings.c", mpi), f"hold-{how}", 3]
+    with started(slurm.on("alpha", *command), QUICK_SNAPSHOTS) as job:
+        await_snapshot(product, 4)
+        Path("go").touch()
+        assert job.wait(90) != 0
+    await_empty_queue(slurm)
+    if not outside:
+        product.cli("recover", "profile.h5")
+    assert files() == {"profile.h5"}
+    assert barriers(product) == planted(range(4))
+    assert rank_column("state") == ["partial"] * 4
+    assert [region for region, _ in places()] == ["last"] * 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("victim", ["srun", "mpitally-collector node", "mpitally-collector root"])
+def test_a_step_that_loses_a_process_keeps_its_last_snapshot(slurm, product, mpi, victim):
+    command = [product.command, "run", "--", *srun(mpi), product.build("endings.c", mpi), "hold"]
+    with started(slurm.on("alpha", *command), QUICK_SNAPSHOTS) as job:
+        await_snapshot(product, 4)
+        names = {pid: Path(f"/proc/{pid}/cmdline").read_text() for pid in processes(victim)}
+        kill([pid for pid, words in names.items() if victim != "srun" or words.startswith("srun")])
+        if victim == "srun":
+            run(slurm.on("alpha", "scancel", "--partition=only"))
+        else:
+            Path("go").touch()
+        job.wait(90)
+    await_empty_queue(slurm)
+    await_collectors()
+    product.cli("recover", "profile.h5")
+    assert files() == {"profile.h5"}
+    assert barriers(product) == planted(range(4), times=2 if "root" in victim else 1)
+
+
+@pytest.mark.parametrize("end", ["scancel", pytest.param("time limit", marks=pytest.mark.slow)])
+def test_the_job_script_leaves_a_file_when_slurm_ends_the_job(slurm, product, end):
+    script = edited_script(product, "slurm-job.sh", f"{product.build('endings.c')} hold")
+    job = submit(slurm, product, script, "--ntasks-per-node=2", "--time=1")
+    await_hold(4)
+    profile = f"profiles/{job}.h5"
+    wait_until(lambda: barriers(product, profile) == planted(range(4)), "a snapshot")
+    if end == "scancel":
+        run(slurm.on("alpha", "scancel", job))
+    await_empty_queue(slurm, timeout=180)
+    assert files() == {profile, script, f"out.{job}"}
+    assert barriers(product, profile) == planted(range(4))
+    assert [region for region, _ in places(profile)] == ["last"] * 4
+    assert ("CANCELLED" if end == "scancel" else "TIME LIMIT") in Path(f"out.{job}").read_text()
+
+
+def test_the_array_script_profiles_each_step_of_each_task(slurm, product):
+    program = product.build("endings.c")
+    job = submit(slurm, product, edited_script(product, "slurm-array.sh", f"{program} well"),
+                 "--ntasks-per-node=2")  # fmt: skip
+    await_empty_queue(slurm, timeout=120)
+    for task in (1, 2):
+        for ranks in (2, 4):
+            profile = f"profiles/{job}_{task}/{ranks}-ranks.h5"
+            assert barriers(product, profile) == planted(range(ranks))
+    assert ["efficiency" in out.read_text().lower() for out in Path().glob("out.*")] == [True] * 2
+
+
+def test_a_sites_task_prolog_profiles_each_step_and_harms_nothing_else(slurm, product):
+    prolog = f"--task-prolog={product.prefix}/share/mpitally/jobscripts/slurm-task-prolog"
+    site = {"MPITALLY_SITE_MPI": "openmpi", "MPITALLY_OUTPUT": "profiles/"}
+    untouched = product.build("untouched.c", package=None)
+    for _ in range(2):
+        run(slurm.on("alpha", *srun(OPENMPI, prolog), untouched), site)
+    others = run(slurm.on("alpha", *srun(OPENMPI, prolog), "hostname"), site)
+    assert (sorted(others.stdout.split()), others.stderr) == (["alpha"] * 2 + ["beta"] * 2, "")
+    assert [product.report(name)["ranks"] for name in files()] == [4, 4]
+
+
+@pytest.mark.parametrize(
+    ("script", "job", "profiles"),
+    [
+        ("pbs-job.sh", "12.server", {"profiles/12.h5": 4}),
+        ("pbs-array.sh", "12[3].server", {f"profiles/12_3/{n}-ranks.h5": n for n in (2, 4)}),
+    ],
+)
+def test_pbs_scripts_work_given_the_variables_of_pbs(product, script, job, profiles):
+    """This is not PBS, which no test has: only the scripts' own logic is tried."""
+    Path("nodes").write_text("localhost\n" * 4)
+    Path("bin").mkdir()
+    Path("bin/mpiexec").symlink_to(OPENMPI.tool("mpiexec"))
+    variables = {"PBS_JOBID": job, "PBS_ARRAY_INDEX": 3, "PBS_NODEFILE": Path("nodes").resolve()}
+    variables.update(PBS_O_WORKDIR=Path.cwd(), OMPI_MCA_rmaps_base_oversubscribe=1)
+    script = edited_script(product, script, f"{product.build('endings.c')} well")
+    path = f"{product.command.parent}:{Path.cwd()}/bin"
+    run(["sh", "-c", 'PATH=$0:$PATH exec bash "$1"', path, script], variables)
+    for profile, ranks in profiles.items():
+        assert barriers(product, profile) == planted(range(ranks))
+
+
+def test_the_module_finds_the_installation(product):
+    start = Path("/usr/share/modules/init/bash")
+    if not start.exists() or not shutil.which("tclsh"):
+        pytest.skip("Environment Modules is not installed")
+    commands = 'source "$0"; module use "$1"; module load mpitally; command -v mpitally'
+    commands += "; pkg-config --exists mpitally"
+    result = run(["bash", "-c", commands, start, product.prefix / "share/modulefiles"])
+    assert result.stdout == f"{product.command}\n"

@@ -1,0 +1,1 @@
+mpitally_add_unit_tests(collector mpitally_collector)
