@@ -78,7 +78,7 @@ def running_cluster(slurm=False):
     if missing := [tool for tool in tools if not shutil.which(tool)]:
         pytest.skip(f"the cluster needs {', '.join(missing)}")
     unshare = ["unshare", *NAMESPACES, "--cgroup", "--mount-proc", "--kill-child"]
-    trial = run([*unshare, "ip", "link", "add", "a", "type", "veth", "peer", "b"], check=False)
+    trial = run([*unshare, "ip", "link", "add", "type", "veth"], check=False)
     if trial.returncode != 0:
         pytest.skip(f"the cluster needs root and namespaces: {trial.stderr.strip()}")
 

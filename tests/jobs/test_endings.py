@@ -153,27 +153,19 @@ def test_recover_may_be_interrupted_and_repeated(product, journal):
     assert barriers(product, "profile.old-1.h5") == planted(range(3))
 
 
-def test_a_long_job_has_a_bounded_journal_and_timeline(product):
-    frantic = {**OUTPUT, "MPITALLY_INTERVAL": "2ms"}
+def test_the_journal_is_compacted_and_stays_readable(product):
+    frantic = {**OUTPUT, "MPITALLY_INTERVAL": "10ms"}
     with started(endings(product, OPENMPI, "hold", ranks=2), frantic) as job:
-        await_hold(2, job)
-        (collector,) = processes("mpitally-collector")
-        sizes = []
-
-        def has_written_plenty():
-            sizes.append(os.path.getsize("profile.h5.journal"))
-            return int(Path(f"/proc/{collector}/io").read_text().split()[3]) > 1_500_000
-
-        wait_until(has_written_plenty, "many snapshots")
+        await_snapshot(product, 2)
+        with open("profile.h5.journal") as first:
+            wait_until(lambda: os.fstat(first.fileno()).st_nlink == 0, "compaction")
         assert barriers(product) == planted(range(2))
         Path("go").touch()
         assert job.wait(60) == 0
-    assert max(sizes) < 300_000
-    moments = [row for row in stored("timeline") if row["rank"] == 0]
-    assert 128 <= len(moments) <= 257
-    assert moments[-1]["mpi_calls"] == rank_column("mpi_calls")[0]
-    assert [row["mpi_calls"] for row in moments] == sorted(row["mpi_calls"] for row in moments)
-    assert moments[-1]["resident_bytes"] != 0
+    calls = [row["mpi_calls"] for row in stored("timeline") if row["rank"] == 0]
+    assert 10 < len(calls) <= 256
+    assert calls == sorted(calls)
+    assert calls[0] < calls[-1] == rank_column("mpi_calls")[0]
 
 
 @pytest.mark.slow

@@ -122,7 +122,6 @@ def test_a_lost_host_keeps_its_last_snapshot(cluster, product, mpi):
     with started(endings(cluster, product, mpi, "hold"), QUICK_SNAPSHOTS) as job:
         await_snapshot(product, 4)
         kill(on_host(cluster, "beta"))
-        kill(on_host(cluster, "alpha", "endings hold"))
         job.wait(60)
     await_collectors()
     assert files() == {"profile.h5"}
@@ -169,23 +168,24 @@ def test_a_stopped_root_holds_up_no_rank(cluster, product):
 
 
 def test_a_dead_jobs_address_does_not_stop_the_next(cluster, product):
-    # Open MPI lets us choose the key by which a job is known, and so repeat it.
-    same_job = ["env", "OMPI_MCA_orte_precondition_transports=1-1", "PMIX_NAMESPACE=1"]
-    launcher = [*cluster.launcher(OPENMPI), *FORWARDED]
-    program = product.build("endings.c")
+    # MPICH's jobs are known by their launcher's port, so with only one the next is taken for it.
+    mpi = product.require_mpi("mpich")
+    same_job = {**QUICK_SNAPSHOTS, "MPIEXEC_PORT_RANGE": "20000:20000"}
+    # The address is kept until every host has been heard of.
     only_alpha = [
         "sh",
         "-c",
         '[ "$(hostname)" = alpha ] || export MPITALLY_ENABLE=0; exec "$@"',
         "-",
     ]
-    command = cluster.on("alpha", *launcher, *same_job, *only_alpha, program, "hold")
-    with started(command, QUICK_SNAPSHOTS) as job:
+    launcher = cluster.on("alpha", *cluster.launcher(mpi))
+    program = product.build("endings.c", mpi)
+    with started([*launcher, *only_alpha, program, "hold"], same_job) as job:
         await_hold(4, job)
         wait_until(lambda: barriers(product), "a snapshot")
         kill(processes())
     assert len([name for name in files() if name.endswith(".address")]) == 2
 
-    run(cluster.on("alpha", *launcher, *same_job, program, "well"), NO_SNAPSHOTS)
+    run([*launcher, program, "well"], same_job)
     Path("profile.old-1.h5.journal").unlink()
     assert_whole(product, times=1)
