@@ -7,6 +7,7 @@
 namespace mpitally {
 
 HostSampling::Samplers::iterator HostSampling::start(pid_t pid, const sampling::Request& request) {
+  if (!read_ahead_) read_ahead_ = loop_.after(0.005, [this, pid] { symbols_.read_ahead(pid); });
   if (!timer_) timer_ = loop_.after(0.01, [this] { drain(); });
   return samplers_.emplace(samplers_.end(), pid, request, host_);
 }

@@ -13,7 +13,8 @@ namespace mpitally {
 // Empties the rings of all of a host's ranks, at one waking of the collector.
 class HostSampling {
  public:
-  HostSampling(EventLoop& loop, Symbolizer& symbols) : loop_(loop), host_(symbols) {}
+  HostSampling(EventLoop& loop, Symbolizer& symbols)
+      : loop_(loop), symbols_(symbols), host_(symbols) {}
 
  private:
   friend class RankSamples;
@@ -23,9 +24,11 @@ class HostSampling {
   void drain();
 
   EventLoop& loop_;
+  Symbolizer& symbols_;
   sampling::Host host_;
   Samplers samplers_;
   Subscription timer_;
+  Subscription read_ahead_;
 };
 
 // Turns one rank's samples into pages.

@@ -44,6 +44,11 @@ std::vector<CodeMapping> Symbolizer::watch(pid_t pid) {
   return mappings;
 }
 
+void Symbolizer::read_ahead(pid_t pid) {
+  const std::string program = without_links("/proc/" + std::to_string(pid) + "/exe");
+  if (Module* module = open(program, 0, pid)) module->frames_at(0, true);
+}
+
 SourceLocation Symbolizer::call_site(const std::string& module, std::uint64_t offset, pid_t pid) {
   Module* opened = open(module, 0, pid);
   if (opened == nullptr || offset == 0) return {};

@@ -30,6 +30,10 @@ class Symbolizer {
   // them, even after it has ended.
   std::vector<CodeMapping> watch(pid_t pid);
 
+  // Opens the debug information of a process's program, which is the longest single step. Done
+  // early, it overlaps MPI_Init instead of keeping a short job from ending.
+  void read_ahead(pid_t pid);
+
   // The call that returns to `offset`, an address in the ELF file `module` of process `pid`.
   SourceLocation call_site(const std::string& module, std::uint64_t offset, pid_t pid = 0);
 

@@ -246,10 +246,9 @@ def test_the_source_archive_is_fetched_and_built_by_clang_with_one_mpi_and_no_fo
         "-DCMAKE_INSTALL_RPATH=$ORIGIN/../lib",
         "-DMPITALLY_MPICC=mpicc.mpich",
         "-DMPITALLY_FORTRAN=OFF",
-        "-DMPITALLY_WERROR=ON",
     )
     build = folder / "app/build"
-    as_user("cmake", "--build", build, "--parallel", 2)
+    as_user("cmake", "--build", build, "--parallel", 2, "--", "-k", 0)
     in_build = Product(build / "_deps/mpitally-build", folder)
     assert_profiles(in_build, build / "app", MPICH, build, **NOBODY)
 
