@@ -33,7 +33,7 @@ def commands(build: Path) -> dict[str, list[str]]:
     standards = {".c": "-std=gnu17", ".cpp": "-std=c++20"}
     programs = {
         str(path): [*flags, standards[path.suffix]]
-        for folder in ("examples", "tests/jobs", "tests/rigs")
+        for folder in ("examples", "tests/jobs", "tests/rigs", "tests/benchmarks/limits")
         for path in sorted((SOURCE / folder).rglob("*"))
         if path.suffix in standards
     }

@@ -40,6 +40,6 @@ build_mpitally() {
     first_time=(-G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
   fi
   echo "== Building in $build"
-  cmake -S . -B "$build" --log-level=WARNING "${first_time[@]}" "$@"
+  cmake -S . -B "$build" --log-level=WARNING "${first_time[@]}" "$@" || return
   cmake --build "$build" --parallel "$(nproc)"
 }

@@ -18,7 +18,7 @@ constexpr IncidentNote incident_notes[] = {
     {"regions", "A region had no name, or one of over 4,096 bytes; that call was ignored."},
     {"limit",
      "A rank's memory for measurements filled up. Later regions and call sites are in (other) "
-     "rows, and later peers are left out. Raise MPITALLY_MEMORY."},
+     "rows, and later peers are left out. Raise MPITALLY_MEMORY, and any ulimit -v or -f."},
     {"limit", "Regions were nested more than 1,024 deep. The deeper ones are in an (other) row."},
     {"limit",
      "There were more communicators than are recorded. The later ones have no name or size."},

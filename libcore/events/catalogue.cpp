@@ -10,6 +10,8 @@
 #include "libcore/events/machine.hpp"
 #include "libcore/events/presets.hpp"
 #include "libcore/events/words.hpp"
+#include "libcore/settings/paths.hpp"
+#include "libcore/settings/settings.hpp"
 #include "libcore/system/small_file.hpp"
 #include "libcore/system/spelling.hpp"
 
@@ -50,8 +52,8 @@ std::string_view without_pmu(std::string_view name) {
 }  // namespace
 
 Catalogue Catalogue::from_environment() {
-  const char* const path = std::getenv("PAPI_USER_EVENTS_FILE");
-  return path == nullptr || *path == '\0' ? Catalogue("", "") : from_file(path);
+  const std::string path = meant_path(variable("PAPI_USER_EVENTS_FILE").value_or(""));
+  return path.empty() ? Catalogue("", "") : from_file(from_starting_folder(path));
 }
 
 Catalogue Catalogue::from_file(const std::string& path) {

@@ -3,9 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <string_view>
+
+#include "libcore/settings/paths.hpp"
 
 namespace mpitally::rank {
 namespace {
@@ -49,8 +50,7 @@ void describe_process(link::Hello& hello) {
   hello.program =
       words.empty() ? "program" : shortened(words[0].substr(words[0].rfind('/') + 1), NAME_MAX);
 
-  std::array<char, PATH_MAX> folder{};
-  if (::getcwd(folder.data(), folder.size()) != nullptr) hello.working_folder = folder.data();
+  hello.working_folder = starting_folder();
   for (const char* name : recorded_variables) {
     if (const auto value = variable(name)) {
       hello.environment.push_back(std::string(name) + '=' + shortened(*value, max_variable_bytes));

@@ -1,5 +1,6 @@
 #include "libcore/settings/quantity.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
@@ -22,8 +23,20 @@ bool is_among(std::string_view word, std::string_view spellings) {
   return spellings.find(sought + ' ') != std::string_view::npos;
 }
 
+// "0,5" is a half wherever it is written, but "1,000" may be one or a thousand, and is left to
+// fail.
+std::string with_decimal_point(std::string_view text) {
+  std::string result(text);
+  const std::size_t comma = result.find(',');
+  if (comma == std::string::npos) return result;
+  const std::size_t end = std::min(result.find_first_not_of("0123456789", comma + 1), text.size());
+  if (end - comma != 4 || result.starts_with("0,")) result[comma] = '.';
+  return result;
+}
+
 std::optional<double> parse_amount(std::string_view text, std::initializer_list<Unit> units) {
-  text = without_padding(text);
+  const std::string pointed = with_decimal_point(without_padding(text));
+  text = pointed;
   double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc{} || !std::isfinite(number) || number < 0) return std::nullopt;
@@ -46,17 +59,17 @@ std::string_view without_padding(std::string_view text) {
 }
 
 std::optional<double> parse_seconds(std::string_view text) {
-  return parse_amount(text, {{" ms msec ", 1e-3},
+  return parse_amount(text, {{" ms msec msecs millisecond milliseconds ", 1e-3},
                              {" s sec secs second seconds ", 1},
                              {" m min mins minute minutes ", 60},
-                             {" h hour hours ", 3600}});
+                             {" h hr hrs hour hours ", 3600}});
 }
 
 std::optional<std::uint64_t> parse_bytes(std::string_view text) {
   const auto bytes = parse_amount(text, {{" b byte bytes ", 1},
-                                         {" k kb kib ", 0x1p10},
-                                         {" m mb mib ", 0x1p20},
-                                         {" g gb gib ", 0x1p30}});
+                                         {" k kb ki kib ", 0x1p10},
+                                         {" m mb mi mib ", 0x1p20},
+                                         {" g gb gi gib ", 0x1p30}});
   if (!bytes || *bytes >= 0x1p63) return std::nullopt;
   return static_cast<std::uint64_t>(*bytes);
 }

@@ -10,7 +10,7 @@ namespace mpitally {
 // Without surrounding white space and quotes.
 std::string_view without_padding(std::string_view text);
 
-// "2", "0.5", "250ms", "1 min", "2h".
+// "2", "0.5", "0,5", "250ms", "1 min", "2h".
 std::optional<double> parse_seconds(std::string_view text);
 
 // "65536", "512k", "64 MB", "1.5GiB". Every prefix is a power of 1,024.

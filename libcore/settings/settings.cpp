@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "libcore/settings/paths.hpp"
 #include "libcore/settings/quantity.hpp"
 #include "libcore/system/spelling.hpp"
 
@@ -19,9 +20,8 @@ bool assign_within(Value& setting, std::optional<Value> value, Value least, Valu
   return true;
 }
 
-bool assign_text(std::string& setting, const std::string& text) {
-  // A script saved on Windows leaves a carriage return, which no one wants in a file's name.
-  setting = text.substr(0, text.find_last_not_of("\r\n") + 1);
+bool assign_path(std::string& setting, const std::string& text) {
+  setting = meant_path(text);
   return true;
 }
 
@@ -38,11 +38,12 @@ constexpr Setting known_settings[] = {
      }},
     {"MPITALLY_EVENTS", "",
      [](Settings& settings, const std::string& text) {
-       return assign_text(settings.events.emplace(), text);
+       settings.events = text;
+       return true;
      }},
     {"MPITALLY_OUTPUT", "",
      [](Settings& settings, const std::string& text) {
-       return assign_text(settings.output, text);
+       return assign_path(settings.output, text);
      }},
     {"MPITALLY_INTERVAL", "a time from 10ms to 1h",
      [](Settings& settings, const std::string& text) {
@@ -74,21 +75,28 @@ constexpr Setting known_settings[] = {
      }},
     {"MPITALLY_COLLECTOR_FILE", "",
      [](Settings& settings, const std::string& text) {
-       return assign_text(settings.root_file, text);
+       return assign_path(settings.root_file, text);
      }},
 };
 
 // The setting that a variable's name was probably meant to be. Sites define variables such as
-// MPITALLY_HOME, so only a name close to one of ours has one.
+// MPITALLY_HOME, so only a name that is close to one of ours, or starts like it, has one.
 const char* meant_setting(std::string_view name) {
-  if (name.size() > 40 || spelling_distance(name.substr(0, 8), "MPITALLY") > 2) return nullptr;
+  constexpr std::size_t prefix = sizeof "MPITALLY_" - 1;
+  if (name.size() > 40 || spelling_distance(name.substr(0, prefix), "MPITALLY_") > 2)
+    return nullptr;
   const char* meant = nullptr;
+  std::size_t nearest = SIZE_MAX;
   for (const Setting& setting : known_settings) {
     const std::string_view known = setting.name;
     if (name == known) return nullptr;
-    const bool cut_or_extended =
-        name.size() > 11 && (name.starts_with(known) || known.starts_with(name));
-    if (cut_or_extended || spelling_distance(name, known) <= 2) meant = setting.name;
+    const std::size_t distance = spelling_distance(name, known);
+    const bool is_close = distance <= (name.size() >= prefix + 7 ? 3 : 2) ||
+                          name.starts_with(known.substr(0, prefix + 3));
+    if (is_close && distance < nearest) {
+      meant = setting.name;
+      nearest = distance;
+    }
   }
   return meant;
 }
@@ -104,12 +112,12 @@ std::optional<std::string> variable(const char* name) {
 Settings read_settings(std::vector<std::string>& complaints) {
   Settings settings;
   settings.events = variable("PAPI_EVENTS");
-  assign_text(settings.output_folder, variable("PAPI_OUTPUT_DIRECTORY").value_or(""));
+  assign_path(settings.output_folder, variable("PAPI_OUTPUT_DIRECTORY").value_or(""));
   for (const Setting& setting : known_settings) {
     const auto text = variable(setting.name);
-    if (text && !setting.assign(settings, *text)) {
-      complaints.push_back(std::string(setting.name) + " is '" + *text + "' but must be " +
-                           setting.expected + "; using the default");
+    if (text && !without_padding(*text).empty() && !setting.assign(settings, *text)) {
+      complaints.push_back(std::string(setting.name) + " is '" + text->substr(0, 80) +
+                           "' but must be " + setting.expected + "; using the default");
     }
   }
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {

@@ -1,7 +1,11 @@
+import ctypes
+import os
+import re
+import struct
 from pathlib import Path
 
 import pytest
-from harness import MPIS, Product
+from harness import MPIS, SANITIZER, Product
 
 
 def pytest_addoption(parser):
@@ -9,7 +13,19 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="run the slow tests, and only those")
 
 
+def skip_what_cannot_be_sanitized(items):
+    for line in Path(__file__).with_name("unsanitized.txt").read_text().splitlines():
+        if line.startswith("#"):
+            reason = line.lstrip("# ")
+        elif line:
+            for item in items:
+                if re.search(line, f"{SANITIZER} {item.nodeid}"):
+                    item.add_marker(pytest.mark.skip(reason=f"under a sanitizer: {reason}"))
+
+
 def pytest_collection_modifyitems(config, items):
+    if SANITIZER:
+        skip_what_cannot_be_sanitized(items)
     if config.getoption("--slow"):
         items[:] = [item for item in items if item.get_closest_marker("slow")]
         return
@@ -43,3 +59,16 @@ def mpi(request, product):
 def own_folder(tmp_path, monkeypatch):
     """Every test runs in an empty folder of its own."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def counters():
+    """Skips a test where the kernel does not let this user count even page faults."""
+    perf_event_open = {"x86_64": 298, "aarch64": 241}[os.uname().machine]
+    software, size, page_faults, user_mode_only = 1, 64, 2, 0b110_0000
+    attributes = struct.pack("IIQ24xQ16x", software, size, page_faults, user_mode_only)
+    libc = ctypes.CDLL(None, use_errno=True)
+    descriptor = libc.syscall(perf_event_open, attributes, 0, -1, -1, ctypes.c_ulong(0))
+    if descriptor < 0:
+        pytest.skip(f"perf_event_open is refused: {os.strerror(ctypes.get_errno())}")
+    os.close(descriptor)

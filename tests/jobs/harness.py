@@ -18,6 +18,8 @@ import pytest
 SOURCE = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 TIME_LIMIT = 120
+# The sanitizer that the product was built with, if any: "address" or "thread".
+SANITIZER = os.environ.get("MPITALLY_TEST_SANITIZER", "")
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,9 @@ class Product:
             folder.mkdir(exist_ok=True)
             compiler = mpi.tool(parallel) if mpi else serial
             linking = self.flags(package) if package else []
+            if package and SANITIZER:
+                # Its library must come first. Checks within the program would add page faults.
+                linking[:0] = ["-Wl,--no-as-needed", f"-l{SANITIZER[0]}san"]
             run([compiler, "-O1", "-g", source, "-o", source.stem, *linking, *flags], cwd=folder)
             self._built[key] = folder / source.stem
         return self._built[key]
