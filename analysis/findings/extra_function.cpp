@@ -29,18 +29,19 @@ std::vector<Side> take_sides(const Profile& profile, const Ranks& blamed) {
 }
 
 // One function's time on a rank of either side.
-struct Contrast {
+struct FunctionContrast {
   std::array<double, 2> mean{};
   double variance = 0;  // of the difference, for samples that fall independently
 
   double extra() const { return mean[blamed_side] - mean[other_side]; }
 };
 
-std::vector<Contrast> contrast_functions(const Profile& profile, const std::vector<Side>& sides) {
+std::vector<FunctionContrast> contrast_functions(const Profile& profile,
+                                                 const std::vector<Side>& sides) {
   const std::array counts{std::count(sides.begin(), sides.end(), blamed_side),
                           std::count(sides.begin(), sides.end(), other_side)};
   if (counts[blamed_side] == 0 || counts[other_side] == 0) return {};
-  std::vector<Contrast> contrasts(profile.symbols.size());
+  std::vector<FunctionContrast> contrasts(profile.symbols.size());
   for (const FunctionRow& row : profile.functions) {
     const Side side = sides[row.rank];
     const SymbolRow& symbol = profile.symbols[row.function_id];
@@ -62,9 +63,11 @@ void name_extra_function(const Inquiry& inquiry, Finding& finding) {
   if (!about_slowness || finding.ranks.empty()) return;
   const Profile& profile = inquiry.profile;
   const auto contrasts = contrast_functions(profile, take_sides(profile, finding.ranks));
-  const auto most = std::max_element(
-      contrasts.begin(), contrasts.end(),
-      [](const Contrast& one, const Contrast& other) { return one.extra() < other.extra(); });
+  const auto most =
+      std::max_element(contrasts.begin(), contrasts.end(),
+                       [](const FunctionContrast& one, const FunctionContrast& other) {
+                         return one.extra() < other.extra();
+                       });
   // A rank that is slow because it sleeps has no such function, and chance must not supply one.
   if (most == contrasts.end() || !(most->extra() > 3 * std::sqrt(most->variance)) ||
       most->extra() < finding.seconds / 4) {
