@@ -104,6 +104,7 @@ std::vector<std::pair<std::string, std::string>> host_facts() {
       {"Operating system", fmt::format("{} {}", +system.sysname, +system.release)},
       {"Vendor string and code", fmt::format("{0} ({1}, {1:#x})", host.vendor, host.vendor_code)},
       {"Model string and code", fmt::format("{0} ({1}, {1:#x})", host.model_name, host.model)},
+      {"CPU revision", fmt::format("{:f}", static_cast<double>(host.stepping))},
       {"CPUID",
        fmt::format("Family/Model/Stepping {}/{}/{}", host.family, host.model, host.stepping)},
       {"CPU Max MHz", host.max_megahertz > 0 ? std::to_string(host.max_megahertz) : "unknown"},

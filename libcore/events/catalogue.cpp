@@ -1,5 +1,7 @@
 #include "libcore/events/catalogue.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
@@ -162,7 +164,10 @@ std::string Catalogue::nearest_name(std::string_view name) const {
 
 std::string Catalogue::explain(std::string_view name, const Refusal& refusal) const {
   if (refusal.cause != Cause::unknown_name) return refusal.reason;
-  return refusal.reason + "; the nearest name is " + nearest_name(name);
+  const bool may_be_hidden =
+      split(name, ':').size() == 2 && ::access("/sys/kernel/tracing/events", R_OK) != 0;
+  return refusal.reason + "; the nearest name is " + nearest_name(name) +
+         (may_be_hidden ? "; a tracepoint needs a readable /sys/kernel/tracing" : "");
 }
 
 std::vector<NativeName> native_event_names() {

@@ -221,8 +221,10 @@ int PAPI_event_code_to_name(int code, char* name) {
 
 int PAPI_query_event(int code) {
   return guarded([&] {
-    if ((code & PAPI_UE_MASK) == 0) return PAPI_ENOTPRESET;
-    return with_codes([&](const EventCodes& codes) { return check_countable(codes, code); });
+    return with_codes([&](const EventCodes& codes) {
+      if (IS_PRESET(code) && codes.name_of(code).empty()) return PAPI_ENOTPRESET;
+      return check_countable(codes, code);
+    });
   });
 }
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -84,6 +85,23 @@ def test_named_groups_bring_their_metrics_to_the_report(product, program):
     assert {name: found.get(name) for name in expected} == pytest.approx(expected, rel=0.01)
     text = product.cli("report", "profile.h5").stdout
     assert [name for name in expected if name not in text] == []
+
+
+def test_an_estimate_has_its_coverage_beside_it_and_a_missed_turn_no_value(product):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two CPUs")
+    product.profile([product.build("partly_counted.c", None)], {"MPITALLY_EVENTS": "faults"})
+    rows = regions(product)
+    assert 5000 <= float(rows["both/counted"]["faults"]) <= 5010
+    assert float(rows["both/counted"]["faults coverage"]) == 1
+    assert rows["both/missed"]["faults"] == rows["both/missed"]["faults coverage"] == ""
+    coverage = float(rows["both"]["faults coverage"])
+    assert 0 < coverage < 1
+    assert float(rows["both"]["faults"]) * coverage == pytest.approx(5000, abs=30)
+    assert 0 < float(product.table("ranks")[0]["faults coverage"]) < 1
+    text = product.cli("report", "profile.h5").stdout
+    shown = re.search(r"^both +~\S+ \(([\d.]+)%\)", text, re.MULTILINE)
+    assert shown and float(shown[1]) == pytest.approx(100 * coverage, abs=1), text
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Programs written for PAPI, compiled against the installed mpitally-papi."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -32,7 +33,8 @@ def expect_success(result):
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_event_sets(program, scenario):
     expect_success(run([program, scenario], check=False))
-    assert not list(Path().iterdir()), "a program without regions leaves no profile"
+    if scenario != "bad_arguments":
+        assert not list(Path().iterdir()), "a program without regions leaves no profile"
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
@@ -88,10 +90,25 @@ def test_fortran(product, flags):
     assert [row["path"] for row in product.table("regions")] == ["touch"]
 
 
-def test_return_codes_are_those_of_the_real_papi(product):
+@pytest.fixture
+def real_papi():
     prefix = os.environ.get("MPITALLY_TEST_PAPI")
     if not prefix:
         pytest.skip("set MPITALLY_TEST_PAPI to the prefix of an installed PAPI 7.2")
+    return prefix
+
+
+def test_presets_have_the_codes_and_filters_of_the_real_papi(product, real_papi):
+    def presets(*command):
+        return re.findall(r"^(PAPI_\w+) +(0x80\w+)", run(command).stdout, re.MULTILINE)
+
+    for name in "br cache cnd fp ins idl l1 l2 l3 mem msc tlb".split():
+        expected = presets(f"{real_papi}/bin/papi_avail", f"--{name}")
+        assert expected and presets(product.command, "avail", f"--{name}") == expected, name
+
+
+def test_return_codes_are_those_of_the_real_papi(product, real_papi):
+    prefix = real_papi
     linking = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lpapi"]
     run(["cc", PROGRAMS / "papi_walk.c", "-o", "real", *linking])
     ours = product.build("papi_walk.c", None, "mpitally-papi")

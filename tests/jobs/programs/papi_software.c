@@ -165,6 +165,10 @@ static void overflow(void) {
   }
 }
 
+__attribute__((noinline, flatten)) static void touch_here(void) {
+  touch_pages(1050);
+}
+
 static void histograms(void) {
   static unsigned short buckets[1 << 16];
   unsigned long long elsewhere = 0;
@@ -178,14 +182,14 @@ static void histograms(void) {
   OK(PAPI_state(set, &state));
   IS(state & PAPI_PROFILING, PAPI_PROFILING);
   OK(PAPI_start(set));
-  touch_pages(1050);
+  touch_here();
   OK(PAPI_stop(set, NULL));
   size_t hottest = 0;
   for (size_t index = 0; index < 1 << 16; ++index) {
     if (buckets[index] > buckets[hottest]) hottest = index;
   }
   IS(buckets[hottest], 10);
-  BETWEEN((char*)program->text_start + 2 * hottest - (char*)touch_pages, 0, 200);
+  BETWEEN((char*)program->text_start + 2 * hottest - (char*)touch_here, 0, 200);
 
   PAPI_sprofil_t ranges[] = {{&elsewhere, 8, 0, 2}, {buckets, 8, program->text_start, 65536}};
   OK(PAPI_sprofil(ranges, 2, set, code, 50, PAPI_PROFIL_BUCKET_64));

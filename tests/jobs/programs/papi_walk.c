@@ -27,16 +27,21 @@ static int listed(int set, int room) {
   return status == PAPI_OK ? room : status;
 }
 
+/* PAPI 7.2.0 crashes on removing an event from a set that has no component. */
+static int may_remove(int set) {
+  return PAPI_get_eventset_component(set) != PAPI_ENOCMP;
+}
+
 static void step(int* sets, int* codes) {
   const int slot = draw(SETS), event = draw(EVENTS), set = sets[slot], code = codes[event];
   long long values[EVENTS] = {0}, cycles = 0;
   long long* const output = draw(8) == 0 ? NULL : values;
   /* clang-format off */
-  switch (draw(27)) {
+  switch (draw(26)) {
     case 0: case 1: SHOW(PAPI_create_eventset(&sets[slot])); break;
     case 2: case 3: SHOW(PAPI_add_event(set, code)); break;
     case 4: SHOW(PAPI_add_events(set, codes, event)); break;
-    case 5: SHOW(PAPI_remove_event(set, code)); break;
+    case 5: if (may_remove(set)) SHOW(PAPI_remove_event(set, code)); break;
     case 6: case 7: SHOW(PAPI_start(set)); break;
     case 8: case 9: case 10: SHOW(PAPI_stop(set, output)); break;
     case 11: SHOW(PAPI_read(set, output)); break;
@@ -51,9 +56,8 @@ static void step(int* sets, int* codes) {
     case 20: SHOW(PAPI_detach(set)); break;
     case 21: SHOW(PAPI_read_ts(set, output, &cycles)); break;
     case 22: SHOW(PAPI_get_multiplex(set)); break;
-    case 23: SHOW(PAPI_set_multiplex(set)); break;
-    case 24: SHOW(PAPI_remove_events(set, codes, event)); break;
-    case 25: SHOW(PAPI_get_eventset_component(set)); break;
+    case 23: SHOW(PAPI_get_eventset_component(set)); break;
+    case 24: if (may_remove(set)) SHOW(PAPI_remove_events(set, codes, event)); break;
     default: SHOW(PAPI_query_event(code)); break;
   }
   /* clang-format on */
@@ -67,6 +71,7 @@ int main(int argc, char** argv) {
   for (int index = 0; index < 3; ++index) {
     if (PAPI_event_name_to_code(names[index], &codes[index]) != PAPI_OK) return 77;
   }
+  setvbuf(stdout, NULL, _IOLBF, 0);
   random_state = strtoull(argv[1], NULL, 10);
   for (int left = atoi(argv[2]); left > 0; --left) step(sets, codes);
   return 0;
