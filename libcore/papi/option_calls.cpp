@@ -139,7 +139,8 @@ int PAPI_set_multiplex(int handle) {
 
 int PAPI_get_multiplex(int handle) {
   // Programs take the result for a truth value, so a bad handle gives 0, as in PAPI.
-  return int{query_options(handle, [](const auto& options) { return int{options.multiplexed}; }) > 0};
+  return int{query_options(handle, [](const auto& options) { return int{options.multiplexed}; }) >
+             0};
 }
 
 int PAPI_set_cmp_domain(int domain, int component) {

@@ -8,6 +8,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from harness import PROGRAMS, SOURCE, run
 
 RIG = SOURCE / "tests" / "rigs" / "pmu"
@@ -21,6 +22,11 @@ PARTS = {
 COUNTED_PARTS = ("events", "rank", "papi")
 
 
+def run_in_pairs(commands, work):
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda command: run(command, cwd=work, timeout=600), commands))
+
+
 def compile_parts(compiler, work):
     """Gives an archive. Each part is one translation unit, as in a unity build."""
     for table in ("preset_names", "preset_formulas"):
@@ -29,13 +35,8 @@ def compile_parts(compiler, work):
     for name, folders in PARTS.items():
         files = sorted(f for folder in folders for f in (SOURCE / "libcore" / folder).glob("*.cpp"))
         (work / f"{name}.cpp").write_text("".join(f'#include "{file}"\n' for file in files))
-
-    def compile_part(name):
-        level = "-O2" if name in COUNTED_PARTS else "-O0"
-        run([*compiler, level, "-c", f"{name}.cpp"], cwd=work, timeout=600)
-
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(compile_part, PARTS))
+    levels = {name: "-O2" if name in COUNTED_PARTS else "-O0" for name in PARTS}
+    run_in_pairs([[*compiler, levels[name], "-c", f"{name}.cpp"] for name in PARTS], work)
     run(["ar", "rcs", "parts.a", *(f"{name}.o" for name in PARTS)], cwd=work)
     return work / "parts.a"
 
@@ -62,21 +63,25 @@ def build_tree(product, work, prefix="", libpfm=None):
     else:
         with_libpfm = ["-lpfm"]
     module = ["-shared", f"-Wl,--version-script={tables}/exports.map", tables / "libpfm_tables.cpp"]
-    run([*cxx, *module, parts, *with_libpfm, "-o", private / "native-events.so"], cwd=work)
-    run([*cc, RIG / "silent_collector.c", "-o", private / "mpitally-detach"], cwd=work)
-    shutil.copy(private / "mpitally-detach", private / "mpitally-collector")
-    run([*cc, RIG / "init.c", "-o", root / "init"], cwd=work)
-    run(
+    profiler = [RIG / "profiler_counters.cpp", SOURCE / "cli/counters/known_work.cpp"]
+    commands = [
+        [*cxx, *profiler, parts, "-o", "root/bin/profiler"],
+        [*cxx, "-O0", *module, parts, *with_libpfm, "-o", private / "native-events.so"],
         [*cc, PROGRAMS / "papi_hardware.c", parts, "-lstdc++", "-lm", "-o", "root/bin/papi"],
-        cwd=work,
-    )
-    run([*cxx, RIG / "profiler_counters.cpp", parts, "-o", "root/bin/profiler"], cwd=work)
+        [*cc, RIG / "silent_collector.c", "-o", private / "mpitally-detach"],
+        [*cc, RIG / "init.c", "-o", root / "init"],
+    ]
+    run_in_pairs(commands, work)
+    shutil.copy(private / "mpitally-detach", private / "mpitally-collector")
     return root
 
 
 def run_emulated(product, work, jobs):
     """Takes jobs as (paranoid, user, program, scenario), and gives (status, output) for each."""
-    downloads = Path(run([SOURCE / "tests/rigs/fetch-arm64"], timeout=600).stdout.strip())
+    fetched = run([SOURCE / "tests/rigs/fetch-arm64"], check=False, timeout=600)
+    if fetched.returncode != 0:
+        pytest.skip(f"apt gave no arm64 kernel and libpfm4: {fetched.stderr[-300:]}")
+    downloads = Path(fetched.stdout.strip())
     root = build_tree(product, work, CROSS, downloads / "usr")
     for name in (
         "ld-linux-aarch64.so.1",

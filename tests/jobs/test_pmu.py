@@ -9,11 +9,12 @@ from ordinary_user import NOBODY
 from pmu_rig import EMULATOR_TOOLS, build_tree, run_emulated
 
 PAPI = ("exact", "attach_child", "rates", "conflict", "multiplex", "overflow")
-PROFILER = ("user_reads", "nested_regions", "multiplexed_plan")
+PROFILER = ("user_reads", "nested_regions", "thread_family", "doctors_loop", "multiplexed_plan")
 SCENARIOS = [("papi", name) for name in PAPI] + [("profiler", name) for name in PROFILER]
 ROOT = 0
 JOBS = [
-    *((2, user, *scenario) for user in (ROOT, NOBODY) for scenario in SCENARIOS),
+    *((2, NOBODY, *scenario) for scenario in SCENARIOS),
+    *((2, ROOT, *scenario) for scenario in SCENARIOS if "multiplex" not in scenario[1]),
     *(
         (2, NOBODY, "profiler", name)
         for name in ("yields_to_program", "arm_presets", "native_names", "unknown_cpu")

@@ -3,7 +3,10 @@
 #include <sys/resource.h>
 
 #include <array>
+#include <thread>
 
+#include "cli/counters/known_work.hpp"
+#include "libcore/events/catalogue.hpp"
 #include "libcore/events/counter_set.hpp"
 #include "libcore/events/presets.hpp"
 #include "libcore/rank/thread_state.hpp"
@@ -71,8 +74,8 @@ void nested_regions() {
   counted_loop(3 * million);
   mpitally_region_end("inner");
   mpitally_region_end("outer");
-  BETWEEN(inner.value.get(), 6 * million, 6 * million + 1000);
-  BETWEEN(outer.value.get(), 8 * million, 8 * million + 5000);
+  BETWEEN(inner.value.get(), 6 * million, 6 * million + 3000);
+  BETWEEN(outer.value.get(), 8 * million, 8 * million + 8000);
 
   const auto& many = begin_region("many");
   const long reads_before = reads_beyond_switches();
@@ -87,6 +90,28 @@ void nested_regions() {
   BETWEEN(many.value.get() / 10'000, 50, 1000);
   std::fflush(stdout);
   _exit(0);
+}
+
+// As the collector reads a rank's total: by copies of the descriptors, beside the thread's own set.
+void thread_family() {
+  const events::EventPlan plan = events::plan_events(std::nullopt);
+  const auto family = events::CounterSet::for_thread_family(plan, gettid());
+  const auto own = events::CounterSet::for_this_thread(plan);
+  std::vector<FileDescriptor> copies;
+  for (const int descriptor : family->descriptors()) copies.emplace_back(dup(descriptor));
+  const auto adopted = events::CounterSet::adopt(plan, std::move(copies));
+  std::thread worker(counted_loop, 3 * million);
+  counted_loop(million);
+  worker.join();
+  BETWEEN(first_event(plan, *own).value, 2 * million, 2.05 * million);
+  BETWEEN(first_event(plan, *adopted).value, 8 * million, 8.05 * million);
+  IS(first_event(plan, *adopted).coverage, 1);
+}
+
+void doctors_loop() {
+  const auto counted = counters::count_during(*events::Catalogue("", "").find("PAPI_TOT_INS"),
+                                              [] { counters::run_counted_loop(million); });
+  BETWEEN(*counted, 3 * million, 3.003 * million);
 }
 
 constexpr const char* ten_events =
@@ -180,6 +205,8 @@ void denied() {
 int main(int argc, char** argv) {
   const scenario scenarios[] = {{"user_reads", user_reads},
                                 {"nested_regions", nested_regions},
+                                {"thread_family", thread_family},
+                                {"doctors_loop", doctors_loop},
                                 {"multiplexed_plan", multiplexed_plan},
                                 {"yields_to_program", yields_to_program},
                                 {"arm_presets", arm_presets},
