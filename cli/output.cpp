@@ -11,6 +11,8 @@
 #include <iostream>
 #include <system_error>
 
+#include "analysis/text/text_report.hpp"
+
 namespace mpitally::cli {
 namespace {
 
@@ -61,6 +63,12 @@ void write_output(const std::string& file, const std::function<void(std::ostream
 
 bool is_terminal(const std::string& file) {
   return is_standard_output(file) && isatty(STDOUT_FILENO) == 1;
+}
+
+std::size_t screen_height(const std::string& file) {
+  winsize size{};
+  const bool known = is_terminal(file) && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
+  return known && size.ws_row > 1 ? size.ws_row - 1U : analysis::usual_height;  // less the prompt
 }
 
 analysis::TextStyle text_style(const std::string& file) {

@@ -17,4 +17,7 @@ bool is_terminal(const std::string& file);
 // At most 100 columns, and colour only on a terminal that has it and without NO_COLOR.
 analysis::TextStyle text_style(const std::string& file);
 
+// The lines that a report may take if it is to be seen whole.
+std::size_t screen_height(const std::string& file);
+
 }  // namespace mpitally::cli

@@ -12,7 +12,7 @@ namespace mpitally::cli {
 
 int report_command(const Arguments& arguments) {
   constexpr int not_given = std::numeric_limits<int>::min();
-  constexpr int rows_on_a_screen = 8;
+  constexpr int rows_on_a_screen = 20;
   std::string path;
   std::string format = "text";
   std::string output;
@@ -49,6 +49,7 @@ int report_command(const Arguments& arguments) {
   const analysis::Report report = analysis::make_report(profile, chosen);
   analysis::TextStyle style = text_style(output);
   style.detailed = all;
+  if (!all && top == not_given) style.height = screen_height(output);
   const std::string text = format == "text"   ? analysis::render_text(report, style)
                            : format == "json" ? analysis::render_json(report)
                                               : analysis::render_html(profile, report);

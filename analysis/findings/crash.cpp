@@ -44,7 +44,9 @@ const RankRow* first_to_fail(const Inquiry& inquiry, const std::vector<const Ran
   if (first.signal == SIGTERM || first.signal == SIGINT || inquiry.outcome.partial_ranks < 2)
     return nullptr;
   if (deaths.size() == 1) return &first;
+  // A rank whose ending is not known may have had the same SIGTERM as the rest.
   const bool unlike_the_rest =
+      first.ending == Ending::signaled &&
       std::all_of(deaths.begin() + 1, deaths.end(),
                   [](const RankRow* rank) { return rank->signal == SIGTERM; });
   return unlike_the_rest || last_reading(*deaths[1]) > last_reading(first) + together ? &first
@@ -71,8 +73,7 @@ std::vector<Finding> find_crash(const Inquiry& inquiry) {
   if (rank == nullptr) return {};
   const Position& position = inquiry.positions[rank->rank];
   // A rank that was stuck when it was killed did not start the trouble.
-  if (!inquiry.found.empty() && position.waits() && position.idle_seconds >= stall_seconds)
-    return {};
+  if (!inquiry.found.empty() && position.waits() && !ended_by_itself(*rank)) return {};
 
   // All that the job computed may be lost.
   Finding finding{"crash", profile.job.seconds, {rank->rank}};

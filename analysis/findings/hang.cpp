@@ -101,7 +101,11 @@ void explain_blockage(const Inquiry& inquiry, const Blockage& blockage, Finding&
 
 std::vector<Finding> find_hang(const Inquiry& inquiry) {
   constexpr std::size_t most_described = 3;
-  const Blockage blockage = find_blockage(inquiry.profile, inquiry.positions);
+  // People kill a job that prints nothing sooner than we would call it stalled.
+  constexpr double patience_with_the_dead = 2;
+  Blockage blockage = find_blockage(inquiry.profile, inquiry.positions, stall_seconds);
+  if (blockage.stuck.empty() && !inquiry.profile.job.live)
+    blockage = find_blockage(inquiry.profile, inquiry.positions, patience_with_the_dead);
   // While any rank makes progress, only a proof will do.
   if (blockage.stuck.empty() || (inquiry.outcome.stalled_seconds == 0 && !blockage.certain))
     return {};

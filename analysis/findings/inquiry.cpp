@@ -13,6 +13,27 @@ namespace {
 constexpr double least_share = 0.05;
 constexpr double shortest_loss = 0.1;
 
+// How much of an unfinished job's time may be due to the way in which it stopped, or to readings
+// of different ages.
+double unsettled_seconds(const Inquiry& inquiry) {
+  const Job& job = inquiry.profile.job;
+  double earliest_reading = HUGE_VAL;
+  double shortest_wait = HUGE_VAL;
+  double longest_wait = 0;
+  for (const RankRow& rank : inquiry.profile.ranks) {
+    if (rank.state != RankState::partial || !(rank.run_seconds > 0)) continue;
+    earliest_reading = std::fmin(earliest_reading, last_reading(rank));
+    const Position& position = inquiry.positions[rank.rank];
+    const double wait = position.waits() ? position.idle_seconds : 0;
+    shortest_wait = std::min(shortest_wait, wait);
+    longest_wait = std::max(longest_wait, wait);
+  }
+  // In a running job, some ranks wait at any moment. In one that has ended, they may have waited
+  // for a rank that was already dying.
+  const double wait = job.live ? std::min(shortest_wait, longest_wait) : longest_wait;
+  return std::max({inquiry.outcome.stalled_seconds, job.seconds - earliest_reading, wait});
+}
+
 }  // namespace
 
 Inquiry::Inquiry(const Profile& examined)
@@ -21,20 +42,16 @@ Inquiry::Inquiry(const Profile& examined)
       outcome(find_outcome(examined, positions)),
       waiting(split_collectives(examined)) {
   std::map<std::string_view, Ranks> by_program;
-  double earliest_end = HUGE_VAL;
   for (const RankRow& rank : profile.ranks) {
     if (!(rank.run_seconds > 0) || std::isnan(useful_seconds(rank))) continue;
     by_program[rank.program].push_back(rank.rank);
     ++ranks;
     run_seconds = std::max(run_seconds, rank.run_seconds);
     most_queued_seconds = std::max(most_queued_seconds, queued_seconds(rank));
-    if (rank.state == RankState::partial)
-      earliest_end = std::fmin(earliest_end, last_reading(rank));
   }
   for (auto& program : by_program) programs.push_back(std::move(program.second));
   least_seconds = std::max(least_share * run_seconds, shortest_loss);
-  comparable =
-      std::max(outcome.stalled_seconds, profile.job.seconds - earliest_end) < least_seconds;
+  comparable = unsettled_seconds(*this) < least_seconds;
 }
 
 double blocked_seconds(const RankRow& rank) {

@@ -43,11 +43,11 @@ std::vector<Crowd> gather_crowds(const Profile& profile, const Ranks& ranks) {
   std::map<std::string_view, Crowd> alike;
   for (const std::int32_t rank : ranks) {
     const RankRow& row = profile.ranks[rank];
-    if (row.busy_threads <= 0) continue;
+    if (busy_threads(row) <= 0) continue;
     Crowd& crowd = alike[row.affinity];
     if (crowd.ranks.empty()) crowd = {row.affinity, parse_cpus(row.affinity)};
     crowd.ranks.push_back(rank);
-    crowd.threads += row.busy_threads;
+    crowd.threads += busy_threads(row);
   }
   std::vector<Crowd> crowds;
   for (const auto& [affinity, own] : alike) {
@@ -80,7 +80,7 @@ class PlacementSearch {
     for (const auto& [host, ranks] : hosts_) {
       if (cost_of(ranks) >= inquiry_.least_seconds) examine_host(profile_.hosts[host], ranks);
       const auto calm = [&](std::int32_t rank) {
-        return profile_.ranks[rank].queued_seconds < inquiry_.least_seconds / 2;
+        return queued_seconds(profile_.ranks[rank]) < inquiry_.least_seconds / 2;
       };
       calm_hosts += std::all_of(ranks.begin(), ranks.end(), calm) ? 1 : 0;
     }
@@ -103,10 +103,19 @@ class PlacementSearch {
     double cost = 0;
     for (const std::int32_t rank : ranks) {
       const RankRow& row = profile_.ranks[rank];
-      cost = std::fmax(cost, std::min(queued_seconds(row), row.run_seconds) -
-                                 (most_useful_ - useful_seconds(row)));
+      cost = std::fmax(cost, queued_seconds(row) - (most_useful_ - useful_seconds(row)));
     }
     return cost;
+  }
+
+  // So much of the time in the queue may have been spent in MPI_Init and MPI_Finalize.
+  double outside_the_run(const Ranks& ranks) const {
+    double seconds = 0;
+    for (const std::int32_t rank : ranks) {
+      const RankRow& row = profile_.ranks[rank];
+      seconds = std::fmax(seconds, row.startup_seconds + row.shutdown_seconds);
+    }
+    return seconds;
   }
 
   void examine_host(const HostRow& host, const Ranks& ranks) {
@@ -131,7 +140,7 @@ class PlacementSearch {
 
   void add(Crowding crowding, const Ranks& ranks, std::string evidence) {
     const double cost = cost_of(ranks);
-    if (cost < inquiry_.least_seconds) return;
+    if (cost - outside_the_run(ranks) < inquiry_.least_seconds) return;
     Finding& finding = found_[crowding];
     finding.ranks.insert(finding.ranks.end(), ranks.begin(), ranks.end());
     if (cost <= finding.seconds) return;

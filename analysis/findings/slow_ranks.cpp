@@ -65,11 +65,19 @@ void refine_by_region(const Profile& profile, const Finding& finding, Contrast& 
   }
 }
 
-// How much longer than the rest the slow ranks were neither running nor ready to.
+// How much longer than the rest the slow ranks were outside MPI and neither running nor ready to.
+// Some MPI libraries sleep while they wait, so each rank's time in MPI is taken off.
 double extra_blocked_seconds(const Profile& profile, const Ranks& program, const Ranks& slow) {
   double sums[2] = {};
-  for (const std::int32_t rank : program)
-    sums[among(slow, rank) ? 1 : 0] += blocked_seconds(profile.ranks[rank]);
+  for (const std::int32_t rank : program) {
+    const RankRow& row = profile.ranks[rank];
+    const double blocked = blocked_seconds(row);
+    if (among(slow, rank)) {
+      sums[1] += blocked - std::fmax(row.run_mpi_seconds, 0.0);
+    } else {
+      sums[0] += std::min(blocked, useful_seconds(row));
+    }
+  }
   return sums[1] / slow.size() - sums[0] / (program.size() - slow.size());
 }
 
@@ -161,7 +169,7 @@ void add_cause(const Inquiry& inquiry, const Ranks& program, Finding& finding) {
         fmt::format("The work is probably uneven: {} computed for longer at the same speed.", they);
     finding.advice = spread + ".";
   } else {
-    cause = "Without hardware counters, more work cannot be told from a slower CPU.";
+    cause = "Without hardware counters, it is not known whether that is more work or a slower CPU.";
     finding.advice = spread + "; if it is even already, try other hosts or cores.";
   }
   finding.evidence.push_back(cause);

@@ -76,13 +76,13 @@ std::vector<Finding> stragglers_of(const Inquiry& inquiry, const Ranks& program,
       hosts ? fmt::format("All ranks on {} ({})", name_hosts(profile, finding.ranks),
                           name_ranks(finding.ranks))
             : capitalised(name_ranks_and_hosts(profile, finding.ranks));
+  const char* usual = program.size() == 2 ? "the other rank" : "the median rank";
   finding.message =
       fmt::format("{} {} {} {}{}.", who, verb(finding.ranks, "works", "work"),
-                  compare_times(median + finding.seconds, median),
-                  program.size() == 2 ? "the other" : "the median rank",
+                  compare_times(median + finding.seconds, median), usual,
                   finding.region_id < 0 ? "" : ", chiefly" + in_region(profile, finding.region_id));
-  finding.evidence.push_back(fmt::format("Outside MPI, rank {} spends {} against {}.", worst,
-                                         format_seconds(median + finding.seconds),
+  finding.evidence.push_back(fmt::format("Rank {} spends {} outside MPI, and {} {}.", worst,
+                                         format_seconds(median + finding.seconds), usual,
                                          format_seconds(median)));
   add_onset(inquiry, worst, finding);
   add_waiting_call(inquiry, finding);

@@ -59,6 +59,11 @@ std::string_view host_of(const Profile& profile, const RankRow& rank) {
   return rank.host_id < 0 ? std::string_view() : profile.hosts[rank.host_id].name;
 }
 
+std::string short_site(const SiteRow& site) {
+  if (site.file.empty() || site.line <= 0) return site.caller.empty() ? site.site : site.caller;
+  return fmt::format("{}:{}", site.file.substr(site.file.rfind('/') + 1), site.line);
+}
+
 std::string name_region(const Profile& profile, std::int32_t region_id) {
   return shortened(path_of(profile, region_id), 60);
 }
@@ -71,12 +76,10 @@ std::string name_call(const Profile& profile, std::int32_t site_id) {
   if (site_id < 0) return "an MPI call";
   const SiteRow& site = profile.sites[site_id];
   const std::string function = shortened(site.function, 40);
-  if (!site.file.empty() && site.line > 0) {
-    const std::string file = site.file.substr(site.file.rfind('/') + 1);
-    return fmt::format("{} at {}:{}", function, shortened(file, 40), site.line);
-  }
-  const std::string& place = site.caller.empty() ? site.site : site.caller;
-  return place.empty() ? function : fmt::format("{} from {}", function, shortened(place, 60));
+  const std::string place = shortened(short_site(site), 60);
+  if (place.empty()) return function;
+  return fmt::format("{} {} {}", function, !site.file.empty() && site.line > 0 ? "at" : "from",
+                     place);
 }
 
 std::string name_hosts(const Profile& profile, const Ranks& ranks) {

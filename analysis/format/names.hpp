@@ -21,6 +21,9 @@ std::string finding_title(std::string kind);  // "Late arrival"
 std::string_view path_of(const Profile& profile, std::int32_t region_id);
 std::string_view host_of(const Profile& profile, const RankRow& rank);
 
+// The stored text that tells most in little room: "halo.c:88", or else the calling function.
+std::string short_site(const SiteRow& site);
+
 std::string name_region(const Profile& profile, std::int32_t region_id);  // "step/halo"
 std::string in_region(const Profile& profile, std::int32_t region_id);    // " in step/halo" or ""
 std::string name_call(const Profile& profile, std::int32_t site_id);      // "MPI_Recv at halo.c:88"

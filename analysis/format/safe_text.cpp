@@ -100,16 +100,29 @@ std::size_t fitting_bytes(std::string_view text, std::size_t width) {
   return bytes;
 }
 
-std::string shortened(std::string_view text, std::size_t width) {
+namespace {
+
+std::string cut_out(std::string_view text, std::size_t width, bool keep_head) {
   std::string whole = printable(text);
   const std::size_t whole_width = display_width(whole);
   if (whole_width <= width) return whole;
   if (width <= 4) return whole.substr(0, fitting_bytes(whole, width));
-  const std::size_t tail_width = (width - 3) / 2;
-  const std::string head = whole.substr(0, fitting_bytes(whole, width - 3 - tail_width));
+  const std::size_t tail_width = (width - 3) / (keep_head ? 2 : 1);
+  const std::string head =
+      keep_head ? whole.substr(0, fitting_bytes(whole, width - 3 - tail_width)) : "";
   std::string tail = whole.substr(fitting_bytes(whole, whole_width - tail_width));
   if (display_width(tail) > tail_width) tail.erase(0, first_character(tail).bytes);
   return head + "..." + tail;
+}
+
+}  // namespace
+
+std::string shortened(std::string_view text, std::size_t width) {
+  return cut_out(text, width, true);
+}
+
+std::string shortened_at_start(std::string_view text, std::size_t width) {
+  return cut_out(text, width, false);
 }
 
 }  // namespace mpitally::analysis

@@ -20,4 +20,7 @@ std::size_t fitting_bytes(std::string_view text, std::size_t width);
 // Printable text of at most `width` columns, with "..." for what was cut from its middle.
 std::string shortened(std::string_view text, std::size_t width);
 
+// The same, cut at the start: the end of a path or of a qualified name tells most.
+std::string shortened_at_start(std::string_view text, std::size_t width);
+
 }  // namespace mpitally::analysis

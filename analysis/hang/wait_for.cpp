@@ -1,6 +1,7 @@
 #include "analysis/hang/wait_for.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace mpitally::analysis {
@@ -11,13 +12,16 @@ enum class Need : std::uint8_t { none, possible, firm };
 
 class WaitFor {
  public:
-  WaitFor(const Profile& profile, const std::vector<Position>& positions)
+  WaitFor(const Profile& profile, const std::vector<Position>& positions, double patience)
       : profile_(profile),
         positions_(positions),
+        patience_(patience),
         needs_(positions.size()),
         peers_(positions.size()) {
     for (const RankRow& rank : profile.ranks) {
-      if (is_stuck(rank.rank)) result_.stuck.push_back(rank.rank);
+      if (!is_stuck(rank.rank)) continue;
+      result_.stuck.push_back(rank.rank);
+      seen_stuck_at_ = std::min(seen_stuck_at_, last_reading(rank));
     }
   }
 
@@ -41,17 +45,25 @@ class WaitFor {
            profile_.job.seconds - last_reading(row) >= stall_seconds;
   }
   bool is_stuck(std::int32_t rank) const {
-    return positions_[rank].waits() && positions_[rank].idle_seconds >= stall_seconds &&
+    return positions_[rank].waits() && positions_[rank].idle_seconds >= patience_ &&
            !ended_early(rank) && !lost_contact(profile_, profile_.ranks[rank]);
+  }
+
+  // Ranks are not read at the same moment, so this one may just have set the stuck ones free.
+  bool moved_lately(std::int32_t rank) const {
+    constexpr double delivery_seconds = 1;
+    return last_reading(profile_.ranks[rank]) - positions_[rank].idle_seconds >
+           seen_stuck_at_ - delivery_seconds;
   }
 
   // Why a rank that waits for nobody does not do its part; `unknown` if it does wait.
   Obstacle obstacle_of(std::int32_t rank) const {
     const Position& position = positions_[rank];
-    if (position.activity == Activity::finished || ended_early(rank)) return Obstacle::departed;
+    const Obstacle left = moved_lately(rank) ? Obstacle::elsewhere : Obstacle::departed;
+    if (position.activity == Activity::finished || ended_early(rank)) return left;
     if (position.activity == Activity::unknown || lost_contact(profile_, profile_.ranks[rank]))
       return Obstacle::silent;
-    if (position.waits() && kind_of(rank) == CallKind::finalize) return Obstacle::departed;
+    if (position.waits() && kind_of(rank) == CallKind::finalize) return left;
     return is_stuck(rank) ? Obstacle::unknown : Obstacle::elsewhere;
   }
 
@@ -111,7 +123,7 @@ class WaitFor {
   }
 
   bool has_left(std::int32_t rank, const Ranks& inside) const {
-    if (std::binary_search(inside.begin(), inside.end(), rank)) return false;
+    if (std::binary_search(inside.begin(), inside.end(), rank) || moved_lately(rank)) return false;
     const Position& position = positions_[rank];
     if (!position.waits()) return position.activity != Activity::unknown;
     const ThreadRow& model = thread_of(inside[0]);
@@ -233,15 +245,18 @@ class WaitFor {
 
   const Profile& profile_;
   const std::vector<Position>& positions_;
-  std::vector<Need> needs_;   // how surely some stuck rank waits for each
-  std::vector<Ranks> peers_;  // whose messages each waits for
+  double patience_;
+  double seen_stuck_at_ = HUGE_VAL;  // the oldest reading of a stuck rank
+  std::vector<Need> needs_;          // how surely some stuck rank waits for each
+  std::vector<Ranks> peers_;         // whose messages each waits for
   Blockage result_;
 };
 
 }  // namespace
 
-Blockage find_blockage(const Profile& profile, const std::vector<Position>& positions) {
-  return WaitFor(profile, positions).analyse();
+Blockage find_blockage(const Profile& profile, const std::vector<Position>& positions,
+                       double patience) {
+  return WaitFor(profile, positions, patience).analyse();
 }
 
 }  // namespace mpitally::analysis

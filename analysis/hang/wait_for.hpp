@@ -36,6 +36,8 @@ struct Blockage {
   bool wildcard = false;  // one of them would take a message from any rank
 };
 
-Blockage find_blockage(const Profile& profile, const std::vector<Position>& positions);
+// A rank is stuck once it has waited for `patience` seconds.
+Blockage find_blockage(const Profile& profile, const std::vector<Position>& positions,
+                       double patience);
 
 }  // namespace mpitally::analysis

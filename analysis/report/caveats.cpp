@@ -25,9 +25,11 @@ void add_completeness(const Inquiry& inquiry, Caveats& caveats) {
                                               counted(inquiry.outcome.missing_ranks, "rank"))});
   }
   if (!inquiry.comparable && inquiry.ranks > 1) {
-    caveats.push_back({"partial",
-                       "A stall or an early end distorts the ranks' times, so they were not "
-                       "searched for imbalance."});
+    caveats.push_back(
+        {"partial",
+         job.live ? "Ranks are not compared while all wait, or while their readings differ in age."
+                  : "A stall or an early end distorts the efficiency and the ranks' times, so they "
+                    "were not searched for other faults."});
   }
   const auto unread = [](const RankRow& rank) {
     return rank.state == RankState::partial && rank.ending == Ending::unknown;
@@ -41,7 +43,7 @@ void add_completeness(const Inquiry& inquiry, Caveats& caveats) {
 }
 
 void add_disturbances(const Inquiry& inquiry, Caveats& caveats) {
-  if (inquiry.most_queued_seconds >= inquiry.least_seconds) {
+  if (inquiry.comparable && inquiry.most_queued_seconds >= inquiry.least_seconds) {
     caveats.push_back(
         {"contention", fmt::format("Ranks waited up to {} for a CPU. That lengthens their times, "
                                    "and no rank is blamed for what it could explain.",

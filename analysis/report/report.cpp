@@ -63,10 +63,16 @@ std::string give_verdict(const Inquiry& inquiry, const std::optional<Efficiency>
   constexpr double acceptable = 0.8;
   if (!inquiry.found.empty()) return inquiry.found.front().message;
   if (inquiry.ranks == 0) return "No rank got far enough to be measured.";
-  if (inquiry.most_queued_seconds >= inquiry.least_seconds) {
-    return "No fault found in the job, but it had to share its CPUs with other processes.";
+  if (!inquiry.comparable) {
+    return inquiry.profile.job.live ? "No finding so far."
+                                    : "No cause of lost time can be told from this profile.";
   }
-  if (!inquiry.comparable) return "No cause of lost time can be told from this profile.";
+  if (inquiry.most_queued_seconds >= inquiry.least_seconds) {
+    return fmt::format(
+        "No fault found in the job, but it had to share its CPUs: a rank waited for one for up to "
+        "{} of the run. Repeat it on cores of its own.",
+        format_percent(inquiry.most_queued_seconds / inquiry.run_seconds));
+  }
   if (efficiency && efficiency->parallel < acceptable) {
     const double lost = efficiency->seconds - efficiency->useful_seconds;
     if (lost < inquiry.least_seconds)

@@ -47,6 +47,7 @@ struct RegionLine {
   RegionSummaryRow summary;
   std::optional<Efficiency> efficiency;
   std::vector<Metric> metrics;  // over all ranks; as Report::metrics names them
+  std::size_t precedence = 0;   // 0 for the line to be left out last; a parent's is the lower
 };
 
 // An MPI function, or one call of it in one region.
@@ -58,6 +59,7 @@ struct CallLine {
   std::string site;
   CallTotals totals;
   double share = not_measured;  // of the time of all ranks between MPI_Init and MPI_Finalize
+  std::string short_site;
 };
 
 struct WaitingLine {
@@ -66,6 +68,7 @@ struct WaitingLine {
   std::string path;
   std::string site;
   Ranks late_ranks;  // those that were last much more often than the rest, if that can be told
+  std::string short_site;
 };
 
 struct RankLine {

@@ -93,6 +93,9 @@ Listing<RegionLine> list_regions(const Profile& profile, const RegionChoice& cho
   });
   Listing<std::int32_t> kept{std::move(ids)};
   kept.keep_first(options.top);
+  std::vector<std::size_t> precedence(weights.size());
+  for (std::size_t index = 0; index < kept.lines.size(); ++index)
+    precedence[kept.lines[index]] = index;
 
   // Children are stacked lightest first, so that the heaviest comes off first.
   std::vector<std::vector<std::int32_t>> children(weights.size());
@@ -108,6 +111,7 @@ Listing<RegionLine> list_regions(const Profile& profile, const RegionChoice& cho
     const std::int32_t id = stack.back();
     stack.pop_back();
     listing.lines.push_back(region_line(profile, id));
+    listing.lines.back().precedence = precedence[id];
     stack.insert(stack.end(), children[id].begin(), children[id].end());
   }
   return listing;
@@ -132,7 +136,7 @@ Listing<CallLine> list_mpi_calls(const Profile& profile, double rank_seconds,
     if (outside_the_run(site.kind) || !choice.contains(row.region_id)) continue;
     lines.push_back({site.function, row.region_id, row.site_id,
                      std::string(path_of(profile, row.region_id)), site.site, row.totals,
-                     share_of_run(row.totals, rank_seconds)});
+                     share_of_run(row.totals, rank_seconds), short_site(site)});
   }
   return order_calls(std::move(lines), options);
 }
@@ -144,9 +148,9 @@ Listing<WaitingLine> list_waiting(const Inquiry& inquiry, const RegionChoice& ch
   for (const Waiting& waiting : inquiry.waiting) {
     if (!choice.contains(waiting.region_id)) continue;
     const SiteRow& site = profile.sites[waiting.site_id];
-    listing.lines.push_back({waiting, site.function,
-                             std::string(path_of(profile, waiting.region_id)), site.site,
-                             late_ranks(profile, waiting, inquiry.least_seconds)});
+    listing.lines.push_back(
+        {waiting, site.function, std::string(path_of(profile, waiting.region_id)), site.site,
+         late_ranks(profile, waiting, inquiry.least_seconds), short_site(site)});
   }
   listing.keep_first(options.top);
   return listing;

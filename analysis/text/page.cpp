@@ -25,7 +25,7 @@ std::vector<std::size_t> fit_columns(const std::vector<Column>& columns,
       std::size_t* widest = nullptr;
       for (std::size_t index = 0; index < widths.size(); ++index) {
         const bool narrows =
-            columns[index].kind == Column::text && widths[index] > least_text_width;
+            columns[index].kind != Column::number && widths[index] > least_text_width;
         if (narrows && (widest == nullptr || widths[index] > *widest)) widest = &widths[index];
       }
       if (widest == nullptr) break;
@@ -40,12 +40,27 @@ std::string align_cells(const std::vector<Column>& columns, const std::vector<st
                         const Cells& cells) {
   std::string line;
   for (std::size_t index = 0; index < widths.size(); ++index) {
-    const std::string cell = shortened(cells[index], widths[index]);
+    const std::string cell = (columns[index].kind == Column::path ? shortened_at_start : shortened)(
+        cells[index], widths[index]);
     const std::string padding(widths[index] - display_width(cell), ' ');
-    line += columns[index].kind == Column::text ? cell + padding : padding + cell;
+    line += columns[index].kind == Column::number ? padding + cell : cell + padding;
     line.append(column_gap, ' ');
   }
   return line.erase(line.find_last_not_of(' ') + 1);
+}
+
+std::vector<std::size_t> measure_columns(const std::vector<Column>& columns,
+                                         const std::vector<Cells>& rows, std::size_t most) {
+  std::vector<std::size_t> widths;
+  for (const Column& column : columns) {
+    std::size_t width = display_width(printable(column.title));
+    for (const Cells& row : rows) {
+      if (widths.size() < row.size())
+        width = std::max(width, display_width(printable(row[widths.size()])));
+    }
+    widths.push_back(std::min(width, most));
+  }
+  return widths;
 }
 
 }  // namespace
@@ -83,20 +98,23 @@ void Page::gap() {
 
 void Page::table(const std::vector<Column>& columns, std::vector<Cells> rows) {
   if (rows.empty()) return;
+  const std::vector<std::size_t> widths =
+      fit_columns(columns, measure_columns(columns, rows, style_.width), style_.width);
   Cells& titles = *rows.emplace(rows.begin());
   for (const Column& column : columns) titles.push_back(column.title);
-  std::vector<std::size_t> widths(columns.size());
   for (Cells& row : rows) {
     row.resize(columns.size());
-    for (std::size_t index = 0; index < row.size(); ++index) {
-      row[index] = shortened(row[index], style_.width);
-      widths[index] = std::max(widths[index], display_width(row[index]));
-    }
-  }
-  widths = fit_columns(columns, widths, style_.width);
-  for (const Cells& row : rows) {
     put(align_cells(columns, widths, row), &row == &rows.front() ? Tone::strong : Tone::plain);
   }
+}
+
+bool Page::has_room_for(const std::vector<Column>& columns, const std::vector<Cells>& rows) const {
+  const std::vector<std::size_t> widths = measure_columns(columns, rows, style_.width);
+  return fit_columns(columns, widths, style_.width) == widths;
+}
+
+std::size_t Page::lines() const {
+  return static_cast<std::size_t>(std::count(text_.begin(), text_.end(), '\n'));
 }
 
 void Page::omitted(std::size_t count, std::string_view noun) {

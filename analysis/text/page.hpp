@@ -11,14 +11,26 @@ namespace mpitally::analysis {
 
 enum class Tone : std::uint8_t { plain, strong, faint, good, bad };
 
+// How much the text report shows of what it has.
+struct Allowance {
+  std::size_t regions = SIZE_MAX;
+  std::size_t calls = SIZE_MAX;
+  std::size_t findings = SIZE_MAX;
+  std::size_t explained = SIZE_MAX;  // the findings that come with evidence and advice
+  bool extras = true;                // hot functions, collectives, events and routine notes
+};
+
 struct TextStyle {
   std::size_t width = 100;
   bool colour = false;
-  bool detailed = false;  // with the tables that do not fit on one screen
+  bool detailed = false;   // with the tables that do not fit on one screen
+  std::size_t height = 0;  // of the screen that the report should fit, if any
+  Allowance allowance = {};
 };
 
 struct Column {
-  enum Kind : std::uint8_t { number, text };  // text is set left, and shortened to fit
+  // Text is set left, and shortened to fit: in its middle, or a path at its start.
+  enum Kind : std::uint8_t { number, text, path };
   std::string title;
   Kind kind = number;
 };
@@ -37,11 +49,14 @@ class Page {
   void gap();
   // Columns at the right are left out if there is no room for them.
   void table(const std::vector<Column>& columns, std::vector<Cells> rows);
+  // Whether a table would be shown with nothing shortened.
+  bool has_room_for(const std::vector<Column>& columns, const std::vector<Cells>& rows) const;
   // Says that a table has `count` more rows, if it has.
   void omitted(std::size_t count, std::string_view noun);
 
   const TextStyle& style() const { return style_; }
   const std::string& text() const { return text_; }
+  std::size_t lines() const;
 
  private:
   void put(std::string_view line, Tone tone);

@@ -26,6 +26,24 @@ std::string calls_a_rank(std::int64_t calls, std::int32_t ranks) {
   return format_count(static_cast<double>(calls) / ranks);
 }
 
+std::vector<RegionLine> shown_regions(const Report& report, const Page& page) {
+  std::vector<RegionLine> lines = report.regions.lines;
+  std::erase_if(lines, [&](const RegionLine& line) {
+    return line.precedence >= page.style().allowance.regions;
+  });
+  return lines;
+}
+
+// The second column of the rows holds the sites of `lines`, in brief if there is no room for all.
+template <class Line>
+void write_with_sites(const std::vector<Column>& columns, std::vector<Cells> rows,
+                      const std::vector<Line>& lines, Page& page) {
+  if (!page.has_room_for(columns, rows)) {
+    for (std::size_t row = 0; row < rows.size(); ++row) rows[row][1] = lines[row].short_site;
+  }
+  page.table(columns, std::move(rows));
+}
+
 // Indented under its parent if that is listed, and else the whole path.
 std::vector<std::string> region_labels(const std::vector<RegionLine>& lines) {
   constexpr std::size_t deepest_indent = 8;
@@ -66,9 +84,9 @@ void write_metric_table(const Report& report, std::size_t first, std::size_t las
     }
   };
   add(compares_ranks(report) ? "(all ranks)" : "(whole run)", report.metrics);
-  const std::vector<std::string> labels = region_labels(report.regions.lines);
-  for (std::size_t line = 0; line < labels.size(); ++line)
-    add(labels[line], report.regions.lines[line].metrics);
+  const std::vector<RegionLine> lines = shown_regions(report, page);
+  const std::vector<std::string> labels = region_labels(lines);
+  for (std::size_t line = 0; line < labels.size(); ++line) add(labels[line], lines[line].metrics);
   page.table(columns, rows);
 }
 
@@ -77,12 +95,14 @@ bool events_fit_beside_regions(const Report& report, const Page& page) {
   return !page.style().detailed && report.metrics.size() == 1 && !is_estimate(report.metrics[0]);
 }
 
-void write_calls(const Report& report, const Listing<CallLine>& calls, bool sites, Page& page) {
+void write_calls(const Report& report, Listing<CallLine> calls, bool sites, Page& page) {
+  if (page.style().allowance.calls == 0) return;
+  calls.keep_first(page.style().allowance.calls);
   std::vector<Column> columns{{titled(report, sites ? "MPI call" : "MPI function"), Column::text}};
   const bool regions = std::any_of(calls.lines.begin(), calls.lines.end(),
                                    [](const CallLine& line) { return line.region_id >= 0; });
-  if (sites) columns.push_back({"called from", Column::text});
-  if (regions) columns.push_back({"region", Column::text});
+  if (sites) columns.push_back({"called from", Column::path});
+  if (regions) columns.push_back({"region", Column::path});
   columns.insert(columns.end(), {{"calls"}, {"time"}, {"of run"}, {"size"}});
   if (compares_ranks(report)) columns.push_back({"max (rank)"});
   std::vector<Cells> rows;
@@ -98,7 +118,11 @@ void write_calls(const Report& report, const Listing<CallLine>& calls, bool site
          format_percent(line.share), bytes > 0 ? format_bytes(bytes / totals.calls) : "",
          fmt::format("{} ({})", format_seconds(totals.seconds.max), totals.seconds.max_rank)});
   }
-  page.table(columns, rows);
+  if (sites) {
+    write_with_sites(columns, std::move(rows), calls.lines, page);
+  } else {
+    page.table(columns, std::move(rows));
+  }
   page.omitted(calls.omitted, sites ? "call" : "function");
 }
 
@@ -109,7 +133,7 @@ std::string bytes_if_known(std::int64_t bytes) {
 }  // namespace
 
 void write_regions_section(const Report& report, Page& page) {
-  const std::vector<RegionLine>& lines = report.regions.lines;
+  const std::vector<RegionLine> lines = shown_regions(report, page);
   const bool mpi = !report.job.mpi_library.empty();
   const bool some_ranks = compares_ranks(report) &&
                           std::any_of(lines.begin(), lines.end(), [&](const RegionLine& line) {
@@ -141,7 +165,32 @@ void write_regions_section(const Report& report, Page& page) {
     if (event) cells.push_back(format_metric(line.metrics[0]));
   }
   page.table(columns, rows);
-  page.omitted(report.regions.omitted, "region");
+  page.omitted(report.regions.omitted + report.regions.lines.size() - lines.size(), "region");
+}
+
+void write_region_efficiency_section(const Report& report, Page& page) {
+  if (!compares_ranks(report) || (!page.style().detailed && report.options.region.empty())) return;
+  std::vector<Column> columns{{"Efficiency", Column::text},
+                              {"parallel"},
+                              {"balance"},
+                              {"comm."},
+                              {"useful"},
+                              {"imbalance"},
+                              {"comm. time"}};
+  if (report.hosts.size() > 1) columns.insert(columns.end(), {{"between hosts"}, {"within"}});
+  const std::vector<RegionLine> lines = shown_regions(report, page);
+  std::vector<Cells> rows;
+  for (const std::string& label : region_labels(lines)) {
+    const std::optional<Efficiency>& known = lines[rows.size()].efficiency;
+    rows.push_back(
+        !known ? Cells{label, "-"}
+               : Cells{label, format_ratio(known->parallel), format_ratio(known->load_balance),
+                       format_ratio(known->communication), format_seconds(known->useful_seconds),
+                       format_seconds(known->imbalance_seconds),
+                       format_seconds(known->communication_seconds),
+                       format_ratio(known->between_hosts), format_ratio(known->within_hosts)});
+  }
+  page.table(columns, std::move(rows));
 }
 
 void write_mpi_section(const Report& report, Page& page) {
@@ -152,13 +201,16 @@ void write_mpi_section(const Report& report, Page& page) {
 }
 
 void write_waiting_section(const Report& report, Page& page) {
+  if (!page.style().allowance.extras) return;
   const bool detailed = page.style().detailed;
+  std::vector<WaitingLine> shown;
   std::vector<Cells> rows;
   for (const WaitingLine& line : report.waiting.lines) {
     const Waiting& waiting = line.waiting;
     const bool matters = report.efficiency && waiting.waiting_seconds + waiting.transfer_seconds >
                                                   0.05 * report.efficiency->seconds;
     if (!detailed && (!matters || rows.size() == 2)) continue;
+    shown.push_back(line);
     const std::string mark = waiting.coverage < 1 ? "~" : "";
     rows.push_back({line.function, line.site, mark + format_seconds(waiting.waiting_seconds),
                     mark + format_seconds(waiting.transfer_seconds),
@@ -166,18 +218,19 @@ void write_waiting_section(const Report& report, Page& page) {
                     line.late_ranks.empty() ? "-" : name_ranks(line.late_ranks), line.path});
   }
   std::vector<Column> columns{{"Collective", Column::text},
-                              {"called from", Column::text},
+                              {"called from", Column::path},
                               {"waiting"},
                               {"transfer"},
                               {"sampled"},
                               {"late", Column::text}};
-  if (detailed && !report.regions.lines.empty()) columns.push_back({"region", Column::text});
-  page.table(columns, rows);
+  if (detailed && !report.regions.lines.empty()) columns.push_back({"region", Column::path});
+  write_with_sites(columns, std::move(rows), shown, page);
   if (detailed) page.omitted(report.waiting.omitted, "collective");
 }
 
 void write_events_section(const Report& report, Page& page) {
   constexpr std::size_t label_room = 30;
+  if (!page.style().allowance.extras) return;
   if (events_fit_beside_regions(report, page)) {
     page.paragraph(
         fmt::format("{} in all: {}", report.metrics[0].name, format_metric(report.metrics[0])));

@@ -1,8 +1,11 @@
 #include "analysis/text/text_report.hpp"
 
-namespace mpitally::analysis {
+#include <algorithm>
 
-std::string render_text(const Report& report, const TextStyle& style) {
+namespace mpitally::analysis {
+namespace {
+
+std::string render_sections(const Report& report, const TextStyle& style) {
   Page page(style);
 #define MPITALLY_SECTION(name) \
   page.gap();                  \
@@ -11,6 +14,25 @@ std::string render_text(const Report& report, const TextStyle& style) {
 #undef MPITALLY_SECTION
   std::string text = page.text();
   if (text.ends_with("\n\n")) text.pop_back();
+  return text;
+}
+
+}  // namespace
+
+std::string render_text(const Report& report, const TextStyle& style) {
+  constexpr Allowance ever_shorter[] = {{20, 8, 5, 3},       {20, 5, 5, 3},      {12, 5, 3, 3},
+                                        {10, 4, 3, 2},       {8, 3, 3, 1},       {6, 3, 3, 1},
+                                        {6, 3, 3, 1, false}, {3, 0, 2, 1, false}};
+  if (style.height == 0) return render_sections(report, style);
+  std::string text;
+  TextStyle attempt = style;
+  for (const Allowance& allowance : ever_shorter) {
+    // Only for a small window does it leave out whole tables.
+    if (!allowance.extras && style.height >= usual_height) break;
+    attempt.allowance = allowance;
+    text = render_sections(report, attempt);
+    if (static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n')) <= style.height) break;
+  }
   return text;
 }
 

@@ -7,7 +7,13 @@
 
 namespace mpitally::analysis {
 
+// The lines of a screen, where its size is not known.
+inline constexpr std::size_t usual_height = 50;
+
+// With a TextStyle::height, it leaves out the least important rows until it fits.
 std::string render_text(const Report& report, const TextStyle& style);
+
+std::string describe_efficiency(const Efficiency& efficiency);
 
 // At most `most` of them.
 void write_places(const std::vector<Place>& places, std::size_t most, Page& page);

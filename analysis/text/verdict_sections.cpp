@@ -21,11 +21,11 @@ std::string time_bar(const Efficiency& efficiency, std::size_t width) {
 }
 
 void write_over_time(const Report& report, Page& page) {
-  if (report.intervals.empty()) return;
+  if (report.intervals.empty() || !page.style().allowance.extras) return;
   const auto series = [&](const char* lead, double Efficiency::*ratio) {
     std::string values;
     for (const IntervalEfficiency& interval : report.intervals) {
-      values += fmt::format("{:.0f}% ", 100 * (interval.efficiency.*ratio));
+      values += format_ratio(interval.efficiency.*ratio) + ' ';
     }
     values.pop_back();
     page.paragraph(values, Tone::plain, lead);
@@ -34,6 +34,7 @@ void write_over_time(const Report& report, Page& page) {
   if (!page.style().detailed) return;
   series("    balance: ", &Efficiency::load_balance);
   series("    comm.:   ", &Efficiency::communication);
+  if (report.hosts.size() > 1) series("    hosts:   ", &Efficiency::between_hosts);
 }
 
 void write_overheads(const Overheads& overheads, bool mpi, Page& page) {
@@ -54,35 +55,35 @@ void write_finding(const Report& report, std::size_t index, Page& page) {
   const double whole =
       std::max(report.efficiency ? report.efficiency->seconds : 0, finding.seconds);
   std::string title = finding_title(finding.kind);
-  if (finding.seconds > 0) {
-    title += fmt::format(": {} ({} of the run)", format_seconds(finding.seconds),
+  if (finding.seconds > 0 && finding.kind != "crash") {
+    title += fmt::format(", {} ({} of the run)", format_seconds(finding.seconds),
                          format_percent(finding.seconds / whole));
   }
-  page.paragraph(title, Tone::bad, fmt::format("{}. ", index + 1));
-  std::string text = finding.message;
-  for (const std::string& sentence : finding.evidence) text += " " + sentence;
-  page.paragraph(text, Tone::plain, "   ");
+  page.paragraph(title + ": " + finding.message, Tone::bad, fmt::format("{}. ", index + 1));
+  if (index >= page.style().allowance.explained) return;
+  if (finding.kind == "hang") {
+    for (const std::string& sentence : finding.evidence)
+      page.paragraph(sentence, Tone::plain, "   ");
+  } else {
+    std::string evidence;
+    for (const std::string& sentence : finding.evidence)
+      evidence.append(evidence.empty() ? "" : " ").append(sentence);
+    page.paragraph(evidence, Tone::plain, "   ");
+  }
   page.paragraph(finding.advice, Tone::strong, "   Next: ");
 }
 
-}  // namespace
-
-void write_job_section(const Report& report, Page& page) {
-  const std::string& command = report.job.command.empty() ? report.job.program : report.job.command;
-  if (!command.empty()) page.line(command, Tone::strong);
-  const bool well = report.job.complete || report.outcome.status == "running";
-  page.paragraph(report.outcome.summary, well ? Tone::plain : Tone::bad);
+bool has_failed(const Report& report) {
+  return std::any_of(report.findings.begin(), report.findings.end(), [](const Finding& finding) {
+    return finding.kind == "hang" || finding.kind == "crash";
+  });
 }
 
-void write_efficiency_section(const Report& report, Page& page) {
+void write_efficiency(const Report& report, Page& page) {
   const bool mpi = !report.job.mpi_library.empty() || report.job.ranks > 1;
   if (report.efficiency && mpi) {
     const Efficiency& efficiency = *report.efficiency;
-    page.paragraph(
-        fmt::format("Parallel efficiency {} = load balance {} x communication {}",
-                    format_ratio(efficiency.parallel), format_ratio(efficiency.load_balance),
-                    format_ratio(efficiency.communication)),
-        Tone::strong);
+    page.paragraph(describe_efficiency(efficiency), Tone::strong);
     page.paragraph(fmt::format("{}  # useful {}  = imbalance {}  . communication {}",
                                time_bar(efficiency, 25), format_seconds(efficiency.useful_seconds),
                                format_seconds(efficiency.imbalance_seconds),
@@ -99,11 +100,35 @@ void write_efficiency_section(const Report& report, Page& page) {
   write_overheads(report.overheads, mpi, page);
 }
 
+}  // namespace
+
+void write_job_section(const Report& report, Page& page) {
+  const std::string& command = report.job.command.empty() ? report.job.program : report.job.command;
+  if (!command.empty()) page.line(command, Tone::strong);
+  const bool well = report.job.complete || report.outcome.status == "running";
+  page.paragraph(report.outcome.summary, well ? Tone::plain : Tone::bad);
+}
+
+std::string describe_efficiency(const Efficiency& efficiency) {
+  return fmt::format("Parallel efficiency {} = load balance {} x communication {}",
+                     format_ratio(efficiency.parallel), format_ratio(efficiency.load_balance),
+                     format_ratio(efficiency.communication));
+}
+
+void write_efficiency_section(const Report& report, Page& page) {
+  if (!has_failed(report)) write_efficiency(report, page);
+}
+
+// After a hang or a crash, that is the news, and the efficiency comes after it.
+void write_distorted_efficiency_section(const Report& report, Page& page) {
+  if (has_failed(report) && page.style().allowance.extras) write_efficiency(report, page);
+}
+
 void write_findings_section(const Report& report, Page& page) {
   if (report.findings.empty())
-    page.paragraph(report.verdict, report.job.complete ? Tone::good : Tone::plain);
-  const std::size_t shown =
-      std::min<std::size_t>(report.findings.size(), page.style().detailed ? SIZE_MAX : 3);
+    page.paragraph(report.verdict,
+                   report.verdict == "No significant loss found." ? Tone::good : Tone::strong);
+  const std::size_t shown = std::min(report.findings.size(), page.style().allowance.findings);
   for (std::size_t index = 0; index < shown; ++index) write_finding(report, index, page);
   page.omitted(report.findings.size() - shown, "finding");
 }
@@ -142,10 +167,14 @@ void write_endings_section(const Report& report, Page& page) {
 }
 
 void write_caveats_section(const Report& report, Page& page) {
-  for (const Caveat& caveat : report.caveats) page.paragraph(caveat.text, Tone::faint, "- ");
-  if (!page.style().detailed)
-    page.paragraph("--all shows every region, call and rank; --help tells how to choose.",
-                   Tone::faint, "- ");
+  for (const Caveat& caveat : report.caveats) {
+    const bool routine = caveat.kind == "threads" || caveat.kind == "no_regions";
+    if (!routine || page.style().allowance.extras) page.paragraph(caveat.text, Tone::faint, "- ");
+  }
+  const bool several = report.job.ranks > 1 && report.options.rank < 0;
+  std::string last = several ? "Calls and times are means over ranks, events are sums. " : "";
+  if (!page.style().detailed) last += "--all shows everything.";
+  page.paragraph(last, Tone::faint, "- ");
 }
 
 }  // namespace mpitally::analysis

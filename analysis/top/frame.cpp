@@ -21,10 +21,7 @@ void write_progress(const Report& report, const Report* earlier, Page& page) {
   }
   page.line(text + ".");
   if (!report.efficiency) return;
-  const Efficiency& efficiency = *report.efficiency;
-  text = fmt::format("Parallel efficiency {} = load balance {} x communication {}",
-                     format_ratio(efficiency.parallel), format_ratio(efficiency.load_balance),
-                     format_ratio(efficiency.communication));
+  text = describe_efficiency(*report.efficiency);
   if (!report.intervals.empty())
     text += "; lately " + format_ratio(report.intervals.back().efficiency.parallel);
   page.line(text, Tone::strong);
@@ -47,9 +44,7 @@ void write_slowest(const Report& report, std::size_t room, Page& page) {
 }
 
 std::size_t lines_left(const Page& page, std::size_t height) {
-  const auto used =
-      static_cast<std::size_t>(std::count(page.text().begin(), page.text().end(), '\n'));
-  return height - std::min(used, height);
+  return height - std::min(page.lines(), height);
 }
 
 }  // namespace

@@ -176,6 +176,45 @@ TEST(Findings, CrowdingIsToldApartByItsCause) {
   EXPECT_HOLDS(crowded("0", 1, 1), "outnumber their CPUs");
 }
 
+TEST(Findings, ThreadsThatHaveEndedStillCountAsACrowd) {
+  MadeJob job({100}, 100);
+  job.rank(0).threads = 5;
+  job.rank(0).queued_seconds = 300;
+  EXPECT_EQ(outline(job.report()), "placement [0] 75");
+  EXPECT_HOLDS(words_of(job.report().findings.at(0)), "4 busy threads may use only 1 CPU");
+}
+
+TEST(Findings, CrowdingDuringStartUpIsNoFault) {
+  for (const double startup : {0, 30}) {
+    MadeJob job({100, 100}, 100);
+    for (const int rank : {0, 1}) {
+      job.rank(rank).affinity = "0";
+      job.rank(rank).startup_seconds = startup;
+      job.rank(rank).queued_seconds = 20;
+    }
+    EXPECT_EQ(outline(job.report()), startup == 0 ? "placement [0 1] 20" : "");
+  }
+}
+
+TEST(Findings, AStragglerThatSleepsIsToldFromOneThatComputesEvenIfMpiSleeps) {
+  for (const double on_cpu : {50, 100}) {
+    MadeJob job({50, 50, 50, 100}, 100);
+    for (const int rank : {0, 1, 2}) job.rank(rank).user_seconds = 50;
+    job.rank(3).user_seconds = on_cpu;
+    EXPECT_HOLDS(words_of(job.report().findings.at(0)),
+                 on_cpu == 50 ? "off the CPU" : "Spread the work");
+  }
+}
+
+TEST(Findings, PollingIsFoundOnTheRanksThatPollInVain) {
+  for (const double seconds : {1, 40}) {
+    MadeJob job({60, 60}, 100);
+    job.rank(1).failed_polls = 1'000'000;
+    job.rank(1).failed_poll_seconds = seconds;
+    EXPECT_EQ(outline(job.report()), seconds == 1 ? "" : "polling [1] 20");
+  }
+}
+
 TEST(Findings, AHostWithStrangersIsNamedAndNoRank) {
   MadeJob job({50, 50, 50, 100}, 100, 2);
   job.rank(3).queued_seconds = 50;
@@ -226,6 +265,23 @@ TEST(Findings, TimeOffTheCpuIsIoOnlyWhileDataMoves) {
     });
     EXPECT_EQ(outline(job.report()), bytes_a_second > 0 ? "slow_io [0] 54" : "");
   }
+}
+
+TEST(Findings, LowIpcIsNotJudgedFromMpiPolling) {
+  MadeJob job({30, 30}, 100);
+  job.event("PAPI_TOT_INS", {0.2e11, 0.2e11});
+  job.event("PAPI_TOT_CYC", {2e11, 2e11});
+  EXPECT_EQ(outline(job.report()), "");
+}
+
+TEST(Findings, LowIpcCitesTheMissesThatWereCounted) {
+  MadeJob job({100, 100}, 100);
+  job.event("PAPI_TOT_INS", {0.5e11, 0.5e11});
+  job.event("PAPI_TOT_CYC", {2e11, 2e11});
+  EXPECT_HOLDS(words_of(job.report().findings.at(0)), "Run with MPITALLY_EVENTS");
+  job.event("PAPI_L1_DCA", {1e10, 1e10});
+  job.event("PAPI_L1_DCM", {4e9, 4e9});
+  EXPECT_HOLDS(words_of(job.report().findings.at(0)), "L1 miss ratio is 40%");
 }
 
 TEST(Findings, LowIpcIsFoundOnce) {

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "analysis/text/text_report.hpp"
 #include "tests/unit/analysis/made_job.hpp"
 
 namespace mpitally::analysis {
@@ -147,6 +148,73 @@ TEST(Hang, LostContactIsToldFromAStall) {
   const Report report = job.report();
   EXPECT_EQ(outline(report), "hang [2] 60");
   EXPECT_HOLDS(words_of(report.findings.at(0)), "Rank 2 lost contact at 40.0 s");
+}
+
+TEST(Hang, ARankThatWasReadJustAfterItSetTheOthersFreeIsNoDeadlock) {
+  for (const CallKind kind : {CallKind::finalize, CallKind::other}) {
+    StuckJob job(3);
+    job.instead(2, job.site("MPI_Next", kind), kind == CallKind::finalize);
+    job.profile.members.edit().rows[2].collectives = 5;
+    job.profile.job.seconds = job.rank(2).seconds = job.rank(2).progressed_at = 100.8;
+    job.thread(2).entered_at = 100.4;
+    EXPECT_EQ(outline(job.report()), "");
+  }
+}
+
+TEST(Hang, AJobThatWasKilledEarlyIsBlamedOnlyWithProof) {
+  for (const bool cycle : {true, false}) {
+    StuckJob job(3);
+    job.message(1, 2);
+    if (cycle) job.message(2, 1);
+    if (!cycle) job.instead(2, job.receive, false);
+    job.profile.job.seconds = 44;
+    for (const int rank : {0, 1, 2}) job.rank(rank).seconds = job.rank(rank).run_seconds = 44;
+    EXPECT_EQ(outline(job.report()), "");
+    for (const int rank : {0, 1, 2}) job.die(rank, 44, SIGTERM);
+    EXPECT_EQ(outline(job.report()), cycle ? "hang [1 2] 4" : "");
+  }
+}
+
+TEST(Hang, RanksThatSpinBeforeAStallIsReportedAreNotCrowded) {
+  StuckJob job(3);
+  for (const int rank : {0, 1, 2}) {
+    job.thread(rank).entered_at = job.rank(rank).progressed_at = 92;
+    job.rank(rank).affinity = "0";
+    job.rank(rank).queued_seconds = 6;
+  }
+  EXPECT_EQ(outline(job.report()), "");
+}
+
+TEST(Crash, ARankThatIsSlowToDieIsNoStraggler) {
+  StuckJob job(3);
+  job.profile.job.seconds = 0.5;
+  job.instead(1, job.receive, false);
+  for (const int rank : {0, 1, 2}) {
+    job.thread(rank).entered_at = job.rank(rank).progressed_at = 0.01;
+    job.rank(rank).run_mpi_seconds = rank == 1 ? 0 : 0.49;
+    job.die(rank, rank == 1 ? 0.48 : 0.5, rank == 1 ? SIGSEGV : SIGKILL);
+  }
+  EXPECT_EQ(outline(job.report()), "crash [1] 1");
+}
+
+TEST(Crash, AStragglerOfALongRunIsStillNamed) {
+  StuckJob job(4);
+  job.progress();
+  job.rank(3).run_mpi_seconds = 1;
+  for (const int rank : {0, 1, 2, 3})
+    job.die(rank, rank == 1 ? 99.9 : 100, rank == 1 ? SIGSEGV : SIGTERM);
+  EXPECT_EQ(outline(job.report()), "crash [1] 100; straggler [3] 60");
+  const std::string text = render_text(job.report(), {});
+  EXPECT_LT(text.find("Crash: Rank 1"), text.find("Parallel efficiency")) << text;
+}
+
+TEST(Crash, AnEndingThatTheKernelDidNotTellIsNoFault) {
+  StuckJob job(3);
+  job.progress();
+  for (const int rank : {0, 1, 2}) job.die(rank, 99.9 + 0.01 * rank, SIGTERM);
+  job.rank(0).ending = Ending::vanished;
+  job.rank(0).signal = -1;
+  EXPECT_EQ(outline(job.report()), "");
 }
 
 TEST(Crash, TheFirstToDieIsNamedWithItsPlace) {

@@ -144,6 +144,32 @@ TEST(Report, StaysSoundForOddProfiles) {
   expect_fits(render_text(make_report({}), {}), 100);
 }
 
+TEST(Report, FitsTheScreenAndKeepsTheAnswerAndTheHeaviestRegions) {
+  MadeJob job({50, 50, 50, 100}, 100);
+  for (int index = 0; index < 40; ++index) {
+    job.region("light" + std::to_string(index), {0.1, 0.1, 0.1, 0.1});
+    job.calls(job.site("MPI_Send", CallKind::point_to_point), 10, 0.1, 8);
+  }
+  job.region("force", {40, 40, 40, 90}, job.region("step", {41, 41, 41, 91}));
+  job.event("PAPI_TOT_INS", {2e11, 2e11, 2e11, 4e11});
+  job.event("PAPI_TOT_CYC", {1e11, 1e11, 1e11, 2e11});
+  for (const std::size_t height : {23, 35, 50, 90}) {
+    const std::string text = render_text(job.report(), {80, false, false, height});
+    expect_fits(text, 80, height);
+    for (const char* part : {"Rank 3 works", "Next:", "\n  force ", "more regions"})
+      EXPECT_HOLDS(text, part);
+    EXPECT_EQ(text.find("IPC") != text.npos, height >= 50) << text;
+  }
+}
+
+TEST(Report, ALongSiteGivesWayToItsLine) {
+  MadeJob job({9, 9}, 10);
+  job.calls(job.site("MPI_Send", CallKind::point_to_point), 10, 1, 8);
+  EXPECT_HOLDS(render_text(job.report(), {}), "main at app.c:7");
+  job.profile.sites.edit().rows[0].site = std::string(90, 'f') + " at app.c:7";
+  EXPECT_HOLDS(render_text(job.report(), {}), "MPI_Send  app.c:7");
+}
+
 TEST(Top, FitsThousandsOfRanksOnAScreenWithTheSlowestFirst) {
   std::vector<double> useful(5000, 50);
   useful[4321] = 99;
@@ -188,6 +214,7 @@ TEST(Format, RoundsBeforeChoosingTheUnit) {
   EXPECT_EQ(name_ranks({0, 1, 2, 7}), "ranks 0-2, 7");
   EXPECT_EQ(printable("a\x1b\xc2\x9b\xc3\xa9"), "a\\x1b\\u009b\xc3\xa9");
   EXPECT_EQ(shortened("abcdefghijkl", 9), "abc...jkl");
+  EXPECT_EQ(shortened_at_start("abcdefghijkl", 9), "...ghijkl");
 }
 
 }  // namespace
