@@ -47,11 +47,16 @@ class Watch {
 
 void show_on_screen(Watch& watch, double interval) {
   Screen screen;
-  while (watch.live()) {
+  using Clock = std::chrono::steady_clock;
+  // Keys and resizing redraw the frame, and do not put off the next reading.
+  for (auto read_at = Clock::now(); watch.live();) {
     screen.draw(watch.frame() + "q quits");
-    const Screen::Input input = screen.wait(interval);
+    const double left = interval - std::chrono::duration<double>(Clock::now() - read_at).count();
+    const Screen::Input input = screen.wait(std::max(left, 0.0));
     if (input == Screen::Input::quit) return;
-    if (input == Screen::Input::none) watch.refresh();
+    if (input == Screen::Input::redraw && left > 0) continue;
+    watch.refresh();
+    read_at = Clock::now();
   }
 }
 

@@ -26,6 +26,12 @@ std::string calls_a_rank(std::int64_t calls, std::int32_t ranks) {
   return format_count(static_cast<double>(calls) / ranks);
 }
 
+// The balance of the moments between MPI calls would alarm, and cost nothing.
+std::string describe_balance(const RegionLine& line) {
+  if (!line.efficiency) return "-";
+  return line.efficiency->communication < 0.01 ? "" : format_ratio(line.efficiency->load_balance);
+}
+
 std::vector<RegionLine> shown_regions(const Report& report, const Page& page) {
   std::vector<RegionLine> lines = report.regions.lines;
   std::erase_if(lines, [&](const RegionLine& line) {
@@ -156,11 +162,10 @@ void write_regions_section(const Report& report, Page& page) {
     if (mpi) cells.push_back(format_percent(summary.mpi_seconds.mean / summary.seconds.mean));
     if (some_ranks) cells.push_back(std::to_string(summary.ranks));
     if (compares_ranks(report)) {
-      cells.insert(
-          cells.end(),
-          {format_seconds(summary.seconds.min),
-           fmt::format("{} ({})", format_seconds(summary.seconds.max), summary.seconds.max_rank),
-           line.efficiency ? format_ratio(line.efficiency->load_balance) : "-"});
+      cells.insert(cells.end(), {format_seconds(summary.seconds.min),
+                                 fmt::format("{} ({})", format_seconds(summary.seconds.max),
+                                             summary.seconds.max_rank),
+                                 describe_balance(line)});
     }
     if (event) cells.push_back(format_metric(line.metrics[0]));
   }

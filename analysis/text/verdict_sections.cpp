@@ -85,7 +85,8 @@ void write_efficiency(const Report& report, Page& page) {
     const Efficiency& efficiency = *report.efficiency;
     page.paragraph(describe_efficiency(efficiency), Tone::strong);
     page.paragraph(fmt::format("{}  # useful {}  = imbalance {}  . communication {}",
-                               time_bar(efficiency, 25), format_seconds(efficiency.useful_seconds),
+                               time_bar(efficiency, page.style().width < 95 ? 12 : 25),
+                               format_seconds(efficiency.useful_seconds),
                                format_seconds(efficiency.imbalance_seconds),
                                format_seconds(efficiency.communication_seconds)),
                    Tone::plain, "  ");
@@ -97,7 +98,7 @@ void write_efficiency(const Report& report, Page& page) {
     }
     write_over_time(report, page);
   }
-  write_overheads(report.overheads, mpi, page);
+  if (page.style().allowance.extras) write_overheads(report.overheads, mpi, page);
 }
 
 }  // namespace
@@ -168,7 +169,8 @@ void write_endings_section(const Report& report, Page& page) {
 
 void write_caveats_section(const Report& report, Page& page) {
   for (const Caveat& caveat : report.caveats) {
-    const bool routine = caveat.kind == "threads" || caveat.kind == "no_regions";
+    const bool routine = caveat.kind == "threads" || caveat.kind == "no_regions" ||
+                         caveat.kind == "not_measured" || caveat.kind == "estimate";
     if (!routine || page.style().allowance.extras) page.paragraph(caveat.text, Tone::faint, "- ");
   }
   const bool several = report.job.ranks > 1 && report.options.rank < 0;

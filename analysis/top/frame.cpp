@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "analysis/format/quantities.hpp"
+#include "analysis/format/safe_text.hpp"
 #include "analysis/text/text_report.hpp"
 
 namespace mpitally::analysis {
@@ -25,6 +27,22 @@ void write_progress(const Report& report, const Report* earlier, Page& page) {
   if (!report.intervals.empty())
     text += "; lately " + format_ratio(report.intervals.back().efficiency.parallel);
   page.line(text, Tone::strong);
+}
+
+// Places are told apart by their calls too, so a region's ranks may be spread over many.
+void write_current_regions(const Report& report, Page& page) {
+  std::map<std::int32_t, std::int64_t> ranks_in;
+  for (const Place& place : report.outcome.places)
+    ranks_in[place.region_id] += static_cast<std::int64_t>(place.ranks.size());
+  std::multimap<std::int64_t, std::string_view, std::greater<>> fullest;
+  for (const RegionLine& line : report.regions.lines) {
+    if (const std::int64_t ranks = ranks_in[line.path.region_id]; ranks > 0)
+      fullest.emplace(ranks, line.path.path);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [ranks, path] : fullest)
+    parts.push_back(fmt::format("{} ({})", shortened_at_start(path, 24), counted(ranks, "rank")));
+  if (!parts.empty() && report.job.live) page.line("Now in " + name_some(parts, 2) + ".");
 }
 
 void write_slowest(const Report& report, std::size_t room, Page& page) {
@@ -54,6 +72,7 @@ std::string render_frame(const Report& report, const Report* earlier, const Text
   Page page(style);
   write_job_section(report, page);
   write_progress(report, earlier, page);
+  write_current_regions(report, page);
   page.gap();
   for (std::size_t index = 0; index < std::min<std::size_t>(report.findings.size(), 2); ++index) {
     const Finding& finding = report.findings[index];
@@ -61,6 +80,7 @@ std::string render_frame(const Report& report, const Report* earlier, const Text
     if (finding.kind != "hang") continue;
     for (const std::string& sentence : finding.evidence)
       page.paragraph(sentence, Tone::plain, "  ");
+    page.paragraph(finding.advice, Tone::strong, "  Next: ");
   }
   page.gap();
   write_places(report.outcome.places, std::max<std::size_t>(lines_left(page, height) / 3, 1), page);

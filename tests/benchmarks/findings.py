@@ -25,6 +25,7 @@ FAULTS = [
     ("small_messages", 2, True),
     ("polling", 2, True),
     ("slow_io", 1, False),
+    ("plain_io", 1, False),
 ]
 
 
@@ -38,7 +39,7 @@ def run_job(product, fault, ranks, seconds, spin):
 def measure_faults(product):
     print("| Fault | Ranks | Top finding | Planted | Found | Error |\n|---|---|---|---|---|---|")
     for fault, ranks, spin in FAULTS:
-        planted, findings = run_job(product, fault, ranks, 1.5, spin)
+        planted, findings = run_job(product, fault, ranks, 2, spin)
         top = findings[0] if findings else {"kind": "none", "ranks": [], "path": "", "seconds": 0}
         print(
             f"| {fault} | {ranks} | `{top['kind']}` {top['ranks']} {top['path']} | {planted:.2f} s "

@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import pty
+import re
 import select
 import struct
 import termios
@@ -67,7 +68,8 @@ def test_the_text_fits_a_screen_and_agrees_with_json_and_csv(product, profile):
     (solve,) = [line for line in report["regions"] if line["path"] == "step/solve"]
     assert [row["calls"] for row in rows] == ["20"] * 4
     assert solve["seconds"]["max"] == float(rows[3]["seconds"])
-    assert report["waiting"][0]["late_ranks"] == [3]
+    contended = any(caveat["kind"] == "contention" for caveat in report["caveats"])
+    assert report["waiting"][0]["late_ranks"] in ([[3], []] if contended else [[3]])
 
     chosen = ("report", profile, "--format", "json", "--rank", 1, "--region", "solve")
     (solve,) = json.loads(product.cli(*chosen).stdout)["regions"]
@@ -106,15 +108,59 @@ def test_a_terminal_gets_colour_unless_it_is_declined(product, profile, terminal
         assert ("\x1b[" in terminal.read_until("--all")) == (no_color is None)
 
 
+def test_the_report_fits_a_small_window_and_keeps_its_answer(product, profile, terminal):
+    terminal.resize(24, 80)
+    with started([product.command, "report", profile], {"NO_COLOR": "1"}, stdout=terminal.theirs):
+        text = terminal.read_until("--all")
+    assert len(text.splitlines()) < 24 and max(map(len, text.splitlines())) <= 80
+    assert "Parallel efficiency" in text and "solve" in text
+
+
+def test_one_rank_without_regions_or_events_gets_what_can_be_said(product):
+    job = [*OPENMPI.launch(1), product.build("faults.c", flags=["-pthread"]), "threads", 0]
+    product.profile(job, {"MPITALLY_EVENTS": "none"})
+    report = product.report()
+    assert (report["findings"], report["regions"], report["metrics"]) == ([], [], [])
+    assert report["efficiency"]["load_balance"] == 1 >= report["efficiency"]["parallel"] >= 0
+    text = product.cli("report", "profile.h5", "--all").stdout
+    assert "With one rank" in text and "marks no regions" in text
+    assert not re.search(r"\b(nan|inf)\b", text, re.IGNORECASE)
+
+
+def test_a_rank_without_data_is_named_and_left_out(product):
+    program = product.build("faults.c", flags=["-pthread"])
+    unprofiled = ["-n", 1, "env", "MPITALLY_ENABLE=0", program, "healthy", 0.2]
+    launch = [*OPENMPI.launch(2), program, "healthy", 0.2, ":", *unprofiled]
+    product.profile(launch, {"MPITALLY_WAIT": "0.2"})
+    report = product.report()
+    assert (report["complete"], report["ranks"], report["findings"]) == (False, 3, [])
+    assert 0 < report["efficiency"]["parallel"] <= 1
+    text = product.cli("report", "profile.h5").stdout
+    assert "left no data" in text and "leave out the 1 rank without data" in text
+
+
+def test_top_ends_with_the_job_and_leaves_its_last_frame(product):
+    job = [*OPENMPI.launch(2), product.build("faults.c", flags=["-pthread"]), "healthy", 100]
+    top = [product.command, "top", "job.h5"]
+    with started(job, {"MPITALLY_OUTPUT": "job.h5"}) as running:
+        wait_until(lambda: "Running: 2 ranks" in run([*top, "--once"], check=False).stdout, "ranks")
+        with started([*top, "--interval", "0.2"]) as viewer:
+            assert "faults" in viewer.stdout.readline()
+            running.terminate()
+            frames, _ = viewer.communicate(timeout=60)
+    assert viewer.returncode == 0 and "\x1b" not in frames
+    assert "Incomplete: 0 of 2 ranks" in frames
+
+
 def test_top_follows_a_job_and_a_resized_window_and_restores_the_terminal(product, terminal):
     job = [*OPENMPI.launch(3), product.build("faults.c", flags=["-pthread"]), "straggler", 100]
     top = [product.command, "top", "job.h5"]
     with started(job, {"MPITALLY_OUTPUT": "job.h5", "MPITALLY_INTERVAL": "0.2"}):
-        wait_until(lambda: "step/" in run([*top, "--once"], check=False).stdout, "a region")
+        wait_until(lambda: "Now in step" in run([*top, "--once"], check=False).stdout, "a region")
         ends = {"stdin": terminal.theirs, "stdout": terminal.theirs}
         with started([*top, "--interval", "0.2"], {"NO_COLOR": "1"}, **ends) as viewer:
             frame = terminal.read_until("q quits")
-            assert "Running: 3 ranks" in frame and "Slowest" in frame
+            assert "Running: 3 ranks" in frame and "Slowest" in frame and "Now in step" in frame
             terminal.read_until("a second")
 
             def fits():

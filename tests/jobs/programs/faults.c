@@ -4,6 +4,7 @@
  * busy cores. With "spin", ranks compute and poll as real ones do. */
 #define _GNU_SOURCE
 #include <dirent.h>
+#include <fcntl.h>
 #include <mpi.h>
 #include <mpitally/mpitally.h>
 #include <pthread.h>
@@ -140,6 +141,12 @@ static void write_and_sync(void) {
   MPI_File_sync(file);
 }
 
+static int descriptor;
+static void write_plainly(void) {
+  static char block[1 << 18];
+  if (pwrite(descriptor, block, sizeof block, 0) < 0 || fsync(descriptor) != 0) abort();
+}
+
 static void leak(void) {
   static char* volatile kept;
   if (rank == size - 1) kept = memset(malloc(2 << 20), 1, 2 << 20);
@@ -165,6 +172,11 @@ static void go_wrong(const char* fault) {
     if (is(fault, "skipped_barrier")) return;
     if (is(fault, "mismatch")) reduce();
     if (is(fault, "endless_loop")) pause();
+    if (is(fault, "wildcard")) receive_from(MPI_ANY_SOURCE);
+    while (is(fault, "endless_polls")) {
+      poll_in_vain();
+      usleep(5000);
+    }
     if (is(fault, "segfault")) raise(SIGSEGV);
     if (is(fault, "abort")) MPI_Abort(MPI_COMM_WORLD, 3);
   }
@@ -194,6 +206,11 @@ static double plant(const char* fault) {
     const double taken = repeat("checkpoint", write_and_sync, 1);
     MPI_File_close(&file);
     return taken;
+  } else if (is(fault, "plain_io")) {
+    descriptor = open("data", O_CREAT | O_WRONLY, 0600);
+    const double before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    const double taken = repeat("checkpoint", write_plainly, 1);
+    return taken - (read_clock(CLOCK_THREAD_CPUTIME_ID) - before);
   } else if (is(fault, "memory_growth")) {
     repeat("step", leak, 1);
     return 0;

@@ -197,12 +197,12 @@ TEST(Findings, CrowdingDuringStartUpIsNoFault) {
 }
 
 TEST(Findings, AStragglerThatSleepsIsToldFromOneThatComputesEvenIfMpiSleeps) {
-  for (const double on_cpu : {50, 100}) {
+  for (const double on_cpu : {1, 100}) {
     MadeJob job({50, 50, 50, 100}, 100);
-    for (const int rank : {0, 1, 2}) job.rank(rank).user_seconds = 50;
+    for (const int rank : {0, 1, 2}) job.rank(rank).user_seconds = on_cpu / 2;
     job.rank(3).user_seconds = on_cpu;
     EXPECT_HOLDS(words_of(job.report().findings.at(0)),
-                 on_cpu == 50 ? "off the CPU" : "Spread the work");
+                 on_cpu == 1 ? "off the CPU" : "Spread the work");
   }
 }
 
