@@ -146,7 +146,7 @@ class PlacementSearch {
     if (cost <= finding.seconds) return;
     finding.seconds = cost;
     finding.evidence = {std::move(evidence),
-                        fmt::format("Work waited {} for a CPU.", format_seconds(cost))};
+                        fmt::format("A rank waited {} for a CPU.", format_seconds(cost))};
   }
 
   void describe(Crowding crowding, Finding& finding) const {

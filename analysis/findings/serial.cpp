@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/findings/polling.hpp"
 #include "analysis/findings/slow_ranks.hpp"
 #include "analysis/format/quantities.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 double idle_seconds_of_others(const Inquiry& inquiry, const Ranks& program) {
   double sum = 0;
   for (std::size_t index = 1; index < program.size(); ++index) {
-    sum += inquiry.run_seconds - useful_seconds(inquiry.profile.ranks[program[index]]);
+    sum += inquiry.run_seconds - working_seconds(inquiry.profile.ranks[program[index]]);
   }
   return sum / static_cast<double>(program.size() - 1);
 }

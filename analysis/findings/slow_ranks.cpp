@@ -81,6 +81,14 @@ double extra_blocked_seconds(const Profile& profile, const Ranks& program, const
   return sums[1] / slow.size() - sums[0] / (program.size() - slow.size());
 }
 
+bool is_beyond_any_cpu(const Profile& profile, const Ranks& program, const Finding& finding) {
+  constexpr double widest_speed_ratio = 10;
+  double least = HUGE_VAL;
+  for (const std::int32_t rank : program)
+    least = std::fmin(least, useful_seconds(profile.ranks[rank]));
+  return useful_seconds(profile.ranks[finding.ranks[0]]) > widest_speed_ratio * least;
+}
+
 }  // namespace
 
 std::vector<double> explained_seconds(const Inquiry& inquiry) {
@@ -127,7 +135,7 @@ void add_waiting_call(const Inquiry& inquiry, Finding& finding) {
     if (share < 0.5) continue;
     finding.site_id = waiting.site_id;
     finding.evidence.push_back(
-        fmt::format("The others wait in {}.", name_call(profile, waiting.site_id)));
+        fmt::format("The waiting is in {}.", name_call(profile, waiting.site_id)));
     return;
   }
 }
@@ -167,6 +175,9 @@ void add_cause(const Inquiry& inquiry, const Ranks& program, Finding& finding) {
   } else if (std::isfinite(contrast.ipc)) {
     cause =
         fmt::format("The work is probably uneven: {} computed for longer at the same speed.", they);
+    finding.advice = spread + ".";
+  } else if (is_beyond_any_cpu(profile, program, finding)) {
+    cause = "No CPU is so much slower than another, so the work is uneven.";
     finding.advice = spread + ".";
   } else {
     cause = "Without hardware counters, it is not known whether that is more work or a slower CPU.";

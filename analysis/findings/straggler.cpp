@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
+#include "analysis/findings/polling.hpp"
 #include "analysis/findings/slow_ranks.hpp"
 #include "analysis/format/quantities.hpp"
 
@@ -28,6 +30,16 @@ bool are_whole_hosts(const Profile& profile, const Ranks& program, const Ranks& 
          hosts.count(-1) == 0;
 }
 
+// The finding's seconds are saved if the excess goes away, and fewer if others have to take it on.
+void add_saving(const std::vector<double>& useful, Finding& finding) {
+  const double mean = std::accumulate(useful.begin(), useful.end(), 0.0) / useful.size();
+  const double saving = *std::max_element(useful.begin(), useful.end()) - mean;
+  if (saving < 0.9 * finding.seconds) {
+    finding.evidence.push_back(
+        fmt::format("Sharing the excess among all ranks saves up to {}.", format_seconds(saving)));
+  }
+}
+
 void add_onset(const Inquiry& inquiry, std::int32_t rank, Finding& finding) {
   const Profile& profile = inquiry.profile;
   if (profile.intervals.empty()) return;
@@ -47,7 +59,7 @@ std::vector<Finding> stragglers_of(const Inquiry& inquiry, const Ranks& program,
   const Profile& profile = inquiry.profile;
   std::vector<double> useful;
   for (const std::int32_t rank : program)
-    useful.push_back(useful_seconds(profile.ranks[rank]) - explained[rank]);
+    useful.push_back(working_seconds(profile.ranks[rank]) - explained[rank]);
   const double median = lower_median(useful);
   std::vector<double> deviations = useful;
   for (double& deviation : deviations) deviation = std::abs(deviation - median);
@@ -81,9 +93,10 @@ std::vector<Finding> stragglers_of(const Inquiry& inquiry, const Ranks& program,
       fmt::format("{} {} {} {}{}.", who, verb(finding.ranks, "works", "work"),
                   compare_times(median + finding.seconds, median), usual,
                   finding.region_id < 0 ? "" : ", chiefly" + in_region(profile, finding.region_id));
-  finding.evidence.push_back(fmt::format("Rank {} spends {} outside MPI, and {} {}.", worst,
+  finding.evidence.push_back(fmt::format("Rank {} works for {} outside MPI, and {} for {}.", worst,
                                          format_seconds(median + finding.seconds), usual,
                                          format_seconds(median)));
+  add_saving(useful, finding);
   add_onset(inquiry, worst, finding);
   add_waiting_call(inquiry, finding);
   add_cause(inquiry, program, finding);

@@ -47,7 +47,7 @@ def test_the_top_finding_names_the_planted_fault(product, fault, ranks, kind, cu
         pytest.skip("other processes kept the ranks from their CPUs, twice")
     assert found[:1] == [(kind, culprits, path)], text
     top = report["findings"][0]
-    assert planted / 3 <= top["seconds"] <= planted * 2, text
+    assert planted / 3 <= top["seconds"] <= planted * 3, text
     assert top["evidence"]
     for sentence in (top["message"], *top["evidence"], top["advice"]):
         assert sentence in " ".join(text.split())

@@ -122,11 +122,28 @@ static double repeat(const char* region, void (*action)(void), int batch) {
   return now() - start;
 }
 
-/* To itself, so that no other process has to be running. */
-static void send_small(void) {
-  double out = 1, in;
-  MPI_Sendrecv(&out, 1, MPI_DOUBLE, rank, 0, &in, 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD,
-               MPI_STATUS_IGNORE);
+/* Ranks exchange numbers in pairs, or one with itself. The size of the fault is what the same
+ * messages take when they go round the profiler. */
+static double send_small(void) {
+  const int peer = size - 1 - rank, batch = 1000;
+  double out = 1, in, start = now();
+  long count = 0;
+  for (int more = 1; more; count += batch) {
+    for (int i = 0; i < batch; ++i) {
+      PMPI_Sendrecv(&out, 1, MPI_DOUBLE, peer, 0, &in, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD,
+                    MPI_STATUS_IGNORE);
+    }
+    more = now() - start < seconds / 2;
+    PMPI_Bcast(&more, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  }
+  const double bare = now() - start;
+  mpitally_region_begin("exchange");
+  for (long i = 0; i < 2 * count; ++i) {
+    MPI_Sendrecv(&out, 1, MPI_DOUBLE, peer, 0, &in, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+  }
+  mpitally_region_end("exchange");
+  return 2 * bare;
 }
 
 static void poll_in_vain(void) {
@@ -200,7 +217,7 @@ static double plant(const char* fault) {
     return crowd(is(fault, "threads") ? 4 : 1);
   } else if (is(fault, "small_messages") || is(fault, "polling")) {
     spin = 1;
-    return repeat("exchange", is(fault, "polling") ? poll_in_vain : send_small, 1000);
+    return is(fault, "small_messages") ? send_small() : repeat("exchange", poll_in_vain, 1000);
   } else if (is(fault, "slow_io")) {
     MPI_File_open(MPI_COMM_SELF, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
     const double taken = repeat("checkpoint", write_and_sync, 1);

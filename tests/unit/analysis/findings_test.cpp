@@ -215,6 +215,19 @@ TEST(Findings, PollingIsFoundOnTheRanksThatPollInVain) {
   }
 }
 
+TEST(Findings, ABarePollingLoopIsNoWorkAndComesAfterTheRankThatItWaitsFor) {
+  MadeJob job({100, 60}, 100);
+  job.rank(1).failed_polls = 1'500'000'000;
+  job.rank(1).failed_poll_seconds = 40;
+  EXPECT_EQ(outline(job.report()), "straggler [0] 100; polling [1] 50");
+}
+
+TEST(Findings, AStragglerSaysWhatBalancingWouldSave) {
+  const std::string words = words_of(MadeJob({100, 2}, 100).report().findings.at(0));
+  EXPECT_HOLDS(words, "saves up to 49.0 s");
+  EXPECT_HOLDS(words, "the work is uneven");
+}
+
 TEST(Findings, AHostWithStrangersIsNamedAndNoRank) {
   MadeJob job({50, 50, 50, 100}, 100, 2);
   job.rank(3).queued_seconds = 50;

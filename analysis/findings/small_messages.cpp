@@ -1,4 +1,3 @@
-// Findings about how a program uses MPI.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -101,42 +100,6 @@ std::vector<Finding> find_small_messages(const Inquiry& inquiry) {
     findings.push_back(std::move(finding));
   }
   return findings;
-}
-
-std::vector<Finding> find_polling(const Inquiry& inquiry) {
-  if (!inquiry.comparable) return {};
-  const Profile& profile = inquiry.profile;
-  Finding finding{"polling"};
-  double seconds = 0;
-  double polls = 0;
-  for (const RankRow& rank : profile.ranks) {
-    if (rank.failed_polls < least_calls || !(rank.failed_poll_seconds >= 2 * inquiry.least_seconds))
-      continue;
-    finding.ranks.push_back(rank.rank);
-    seconds += rank.failed_poll_seconds;
-    polls += static_cast<double>(rank.failed_polls);
-  }
-  // The mean over all ranks, so that a rank that the others poll for comes before their polling.
-  finding.seconds = seconds / inquiry.ranks;
-  if (finding.ranks.empty() || finding.seconds < inquiry.least_seconds) return {};
-  double most = 0;
-  for (const SiteSummaryRow& row : profile.site_summary) {
-    if (row.totals.failed_poll_seconds <= most) continue;
-    most = row.totals.failed_poll_seconds;
-    finding.region_id = row.region_id;
-    finding.site_id = row.site_id;
-  }
-  const auto pollers = static_cast<double>(finding.ranks.size());
-  finding.message =
-      fmt::format("{} {} in vain, chiefly with {}{}.", capitalised(name_ranks(finding.ranks)),
-                  verb(finding.ranks, "polls", "poll"), name_call(profile, finding.site_id),
-                  finding.region_id < 0 ? "" : "," + in_region(profile, finding.region_id));
-  finding.evidence.push_back(fmt::format("{} polls a rank found nothing, and took {}.",
-                                         format_count(std::round(polls / pollers)),
-                                         format_seconds(seconds / pollers)));
-  finding.advice =
-      "Do more work between polls, or block in MPI_Wait or MPI_Probe when there is none.";
-  return {finding};
 }
 
 }  // namespace mpitally::analysis
