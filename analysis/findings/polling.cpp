@@ -14,9 +14,10 @@ namespace {
 constexpr std::int64_t least_polls = 1000;
 
 // Whether the time outside MPI leaves no room for work between the polls.
-bool is_bare_loop(double useful, std::int64_t polls) {
+bool is_bare_loop(double useful, std::int64_t polls, double poll_seconds) {
   constexpr double turn_seconds = 100e-9;
-  return polls >= least_polls && useful < turn_seconds * static_cast<double>(polls);
+  return polls >= least_polls &&
+         useful < std::min(turn_seconds * static_cast<double>(polls), 2 * poll_seconds);
 }
 
 const SiteSummaryRow* costliest_poll(const Profile& profile) {
@@ -33,13 +34,16 @@ double bare_region_seconds(const Profile& profile, const SiteSummaryRow* poll) {
   if (poll == nullptr || poll->region_id < 0) return 0;
   const RegionSummaryRow& region = profile.region_summary[poll->region_id];
   const double useful = region.useful_seconds.mean * region.ranks;
-  return is_bare_loop(useful, poll->totals.failed_polls) ? useful : 0;
+  return is_bare_loop(useful, poll->totals.failed_polls, poll->totals.failed_poll_seconds) ? useful
+                                                                                           : 0;
 }
 
 }  // namespace
 
 double working_seconds(const RankRow& rank) {
-  return is_bare_loop(useful_seconds(rank), rank.failed_polls) ? 0 : useful_seconds(rank);
+  return is_bare_loop(useful_seconds(rank), rank.failed_polls, rank.failed_poll_seconds)
+             ? 0
+             : useful_seconds(rank);
 }
 
 std::vector<Finding> find_polling(const Inquiry& inquiry) {
