@@ -1,2 +1,5 @@
 add_executable(root_scale root_scale.cpp)
 target_link_libraries(root_scale PRIVATE mpitally_collector)
+
+add_executable(node_scale node_scale.cpp)
+target_link_libraries(node_scale PRIVATE mpitally_options mpitally::core)

@@ -10,6 +10,7 @@
 #include "collector/link/address_file.hpp"
 #include "collector/link/root_client.hpp"
 #include "collector/link/root_server.hpp"
+#include "libcore/system/file_descriptor.hpp"
 #include "tests/unit/collector/scratch_folder.hpp"
 #include "tests/unit/collector/simulated_host.hpp"
 
