@@ -73,11 +73,9 @@ void StoredValues::read_enumeration(const Column& column, const MutableRows& row
   std::vector<std::int16_t> values(count_);
   read(H5T_NATIVE_INT16, values.data());
   for (std::size_t i = 0; i < count_; ++i) {
-    if (values[i] < 0 || static_cast<std::size_t>(values[i]) >= column.enumerators.size()) {
-      throw std::runtime_error("row " + std::to_string(i) + " has the unknown value " +
-                               std::to_string(values[i]));
-    }
-    column.in<std::uint8_t>(rows[i]) = static_cast<std::uint8_t>(values[i]);
+    // What a byte cannot hold stays a value that no enumeration has.
+    const bool fits = values[i] >= 0 && values[i] <= UINT8_MAX;
+    column.in<std::uint8_t>(rows[i]) = fits ? static_cast<std::uint8_t>(values[i]) : UINT8_MAX;
   }
 }
 

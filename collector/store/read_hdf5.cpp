@@ -2,6 +2,7 @@
 #include <memory>
 #include <stdexcept>
 
+#include "collector/store/check_tables.hpp"
 #include "collector/store/hdf5_profile.hpp"
 #include "collector/store/hdf5_values.hpp"
 #include "collector/store/summarise.hpp"
@@ -24,39 +25,6 @@ void mark_not_measured(const Column& column, const MutableRows& rows) {
   for (std::size_t i = 0; i < rows.count; ++i) {
     if (column.type == ColumnType::real) column.in<double>(rows[i]) = not_measured;
     if (column.type == ColumnType::int64) column.in<std::int64_t>(rows[i]) = -1;
-  }
-}
-
-void check_ids(const Column& column, const MutableRows& rows, std::size_t defined) {
-  const Reference& reference = column.reference;
-  if (reference.order == Reference::row_index && rows.count != defined) {
-    throw std::runtime_error("it needs one row for each of /" + std::string(reference.table));
-  }
-  std::int64_t previous = reference.least;
-  for (std::size_t i = 0; i < rows.count; ++i) {
-    const std::int64_t id = column.in<std::int32_t>(rows[i]);
-    if (id < reference.least || id >= static_cast<std::int64_t>(defined)) {
-      throw std::runtime_error("row " + std::to_string(i) + " refers to " + std::to_string(id) +
-                               ", which is not in /" + std::string(reference.table));
-    }
-    if ((reference.order == Reference::ascending && id < previous) ||
-        (reference.order == Reference::row_index && id != static_cast<std::int64_t>(i))) {
-      throw std::runtime_error("row " + std::to_string(i) + " is out of order");
-    }
-    previous = id;
-  }
-}
-
-void check_depth_first(std::span<const PathRow> paths) {
-  std::vector<std::int32_t> ancestors;
-  for (const PathRow& path : paths) {
-    while (!ancestors.empty() && ancestors.back() != path.parent_region_id) ancestors.pop_back();
-    if ((ancestors.empty() && path.parent_region_id != -1) ||
-        path.depth != static_cast<std::int32_t>(ancestors.size())) {
-      throw std::runtime_error("row " + std::to_string(path.region_id) +
-                               " does not follow its parent");
-    }
-    ancestors.push_back(path.region_id);
   }
 }
 
@@ -106,11 +74,8 @@ class ProfileFile {
           mark_not_measured(column, row);
         }
       }
-      if (static_cast<std::size_t>(job.ranks) != rows_of("ranks")) {
-        throw std::runtime_error("it has " + std::to_string(job.ranks) + " ranks, but /ranks has " +
-                                 std::to_string(rows_of("ranks")));
-      }
     });
+    checking([&] { check_job(job, rows_of("ranks")); });
     return job;
   }
 
@@ -120,20 +85,23 @@ class ProfileFile {
       reading(name, [&] { read_column(name, column, rows); });
     }
     reading(table.name + "/events", [&] { read_events(table.name, rows); });
-    if (table.name == "paths") {
-      reading(table.name, [&] {
-        check_depth_first({reinterpret_cast<PathRow*>(rows.first), rows.count});
-      });
-    }
+    checking([&] {
+      check_table(table, {rows.first, rows.count, rows.stride, rows.events},
+                  [&](std::string_view name) { return rows_of(name); });
+    });
   }
 
  private:
-  void reading(const std::string& object, const std::function<void()>& read) const {
+  void checking(const std::function<void()>& check, const std::string& context = "") const {
     try {
-      read();
+      check();
     } catch (const std::runtime_error& error) {
-      throw std::runtime_error(path_ + " is damaged: /" + object + ": " + error.what());
+      throw std::runtime_error(path_ + " is damaged: " + context + error.what());
     }
+  }
+
+  void reading(const std::string& object, const std::function<void()>& read) const {
+    checking(read, "/" + object + ": ");
   }
 
   void check_format() const {
@@ -174,7 +142,6 @@ class ProfileFile {
     } else {
       mark_not_measured(column, rows);
     }
-    if (!reference.table.empty()) check_ids(column, rows, rows_of(reference.table));
   }
 
   void read_events(const std::string& table, const MutableRows& rows) const {

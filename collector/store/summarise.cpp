@@ -5,6 +5,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "collector/store/counts.hpp"
 #include "collector/store/spread_accumulator.hpp"
 
 namespace mpitally {
@@ -19,7 +20,7 @@ class RegionTally {
     if (threads_ == 0 || row.seconds > longest_.seconds) longest_ = row;
     ++threads_;
     open_ = open_ || row.open;
-    summary_.calls += row.calls;
+    add_count(summary_.calls, row.calls);
     summary_.main_thread_only = summary_.main_thread_only && row.thread == 0;
   }
 
@@ -67,10 +68,10 @@ class CallTally {
       rank_ = row.rank;
     }
     rank_seconds_ += row.seconds;
-    totals_.calls += row.calls;
-    totals_.bytes_sent += row.bytes_sent;
-    totals_.bytes_received += row.bytes_received;
-    totals_.failed_polls += row.failed_polls;
+    add_count(totals_.calls, row.calls);
+    add_count(totals_.bytes_sent, row.bytes_sent);
+    add_count(totals_.bytes_received, row.bytes_received);
+    add_count(totals_.failed_polls, row.failed_polls);
     totals_.failed_poll_seconds += row.failed_poll_seconds;
   }
 

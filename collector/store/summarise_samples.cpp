@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "collector/store/counts.hpp"
 #include "collector/store/spread_accumulator.hpp"
 #include "collector/store/summarise.hpp"
 
@@ -14,7 +15,7 @@ void summarise_samples(Profile& profile) {
     FunctionSummaryRow& summary = rows.at(row.function_id);
     summary.function_id = row.function_id;
     ++summary.ranks;
-    summary.samples += row.samples;
+    add_count(summary.samples, row.samples);
     const double weight = std::isnan(row.seconds) ? std::fmax(row.event_count, 0) : row.seconds;
     summary.share += weight;
     total += weight;

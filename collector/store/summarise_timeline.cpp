@@ -2,6 +2,7 @@
 #include <cmath>
 #include <span>
 
+#include "collector/store/counts.hpp"
 #include "collector/store/spread_accumulator.hpp"
 #include "collector/store/summarise.hpp"
 
@@ -157,9 +158,9 @@ double io_blocked_seconds(const Run& run) {
     const TimelineRow& to = run.readings[index];
     const double seconds = to.time - from.time;
     const double off_cpu = seconds - (to.cpu_seconds - from.cpu_seconds);
-    if (from.read_bytes < 0 || to.read_bytes < 0 || std::isnan(off_cpu)) continue;
-    const auto bytes = static_cast<double>(to.read_bytes - from.read_bytes + to.written_bytes -
-                                           from.written_bytes);
+    const double bytes = count_or_nan(to.read_bytes) - count_or_nan(from.read_bytes) +
+                         count_or_nan(to.written_bytes) - count_or_nan(from.written_bytes);
+    if (std::isnan(bytes) || std::isnan(off_cpu)) continue;
     const double useful = seconds - (to.run_mpi_seconds - from.run_mpi_seconds);
     blocked = std::fmax(blocked, 0.0);
     if (bytes >= least_bytes_a_second * seconds) blocked += std::min(off_cpu, useful);

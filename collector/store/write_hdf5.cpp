@@ -17,6 +17,11 @@ using hdf5::Handle;
 constexpr std::size_t compact_bytes = 16 << 10;
 constexpr std::size_t chunk_bytes = 1 << 20;
 
+constexpr std::string_view file_description =
+    "The profile of a job. /job has attributes; every other group is a table, whose datasets are "
+    "its columns. An id is the index of a row in the table that defines it. What was not measured "
+    "is NaN, or -1 in an integer.";
+
 // The values of a dataset: `rows` rows, `stride` bytes apart, of `columns` values each.
 struct DatasetSource {
   hid_t type;
@@ -47,6 +52,7 @@ class ProfileWriter {
   void write(hid_t file, const Profile& profile) {
     set_text(file, "format", hdf5::format_name);
     set_attribute(file, "format_version", H5T_NATIVE_INT32, &hdf5::format_version);
+    set_text(file, "description", file_description);
     write_job(new_group(file, "job"), profile.job);
     for (const TableSchema& table : table_schemas()) {
       const Handle group = new_group(file, table.name.c_str());
@@ -81,13 +87,19 @@ class ProfileWriter {
 
   void write_job(hid_t group, const Job& job) const {
     const auto* row = reinterpret_cast<const std::byte*>(&job);
+    // An attribute cannot have attributes of its own.
+    std::string description = "What ran";
     for (const Column& column : job_columns()) {
+      description.append(". ").append(column.name);
+      if (!column.unit.empty()) description.append(" (").append(column.unit).append(")");
+      description.append(": ").append(column.description);
       if (column.type == ColumnType::text) {
         set_text(group, column.name.c_str(), column.in<std::string>(row));
       } else {
         set_attribute(group, column.name.c_str(), hdf5::value_type(column), row + column.offset);
       }
     }
+    set_text(group, "description", description);
   }
 
   void write_column(hid_t group, const Column& column, const RowView& rows) {

@@ -179,16 +179,26 @@ TEST_F(Hdf5File, RunningOutOfRoomThrowsAndLeavesTheProcessWell) {
   EXPECT_EXIT(write_until_there_is_room(), testing::ExitedWithCode(0), "^$");
 }
 
-TEST(FileFormatPage, ListsEveryColumnUnderItsTable) {
+TEST(FileFormatPage, ListsEveryColumnWithItsUnitAndMeaningAndNoOther) {
   const std::string page = contents_of(FILE_FORMAT_PAGE);
   const auto expect_listed = [&](const std::string& table, const std::vector<Column>& columns) {
     const auto begin = page.find("### /" + table + "\n");
     ASSERT_NE(begin, std::string::npos) << table;
     const std::string section = page.substr(begin, page.find("\n#", begin) - begin);
-    for (const Column& column : columns) {
-      EXPECT_NE(section.find('`' + column.name + '`'), std::string::npos)
-          << table << '/' << column.name;
+    std::string rows;
+    for (auto column = columns.begin(); column != columns.end(); ++column) {
+      // The five columns of a spread share a row.
+      const std::size_t statistic = column->description.find(": the least of any rank");
+      const bool is_spread = statistic != std::string::npos;
+      const std::string rest = "` | " + std::string(column->unit) + " | " +
+                               column->description.substr(0, statistic) +
+                               (is_spread ? ", over ranks |\n" : " |\n");
+      rows.append("| `").append(column->name);
+      for (int more = is_spread ? 4 : 0; more > 0; --more) rows += "`, `" + (++column)->name;
+      rows += rest;
     }
+    EXPECT_EQ(section.substr(section.find("| `"), section.rfind("|\n") + 2 - section.find("| `")),
+              rows);
   };
   expect_listed("job", job_columns());
   for (const TableSchema& table : table_schemas()) expect_listed(table.name, table.columns);

@@ -46,6 +46,17 @@ TEST(Summarise, ARanksTimeInAFunctionIsItsSumOverThreadsAndSites) {
             std::tuple(-1, 5, 1));
 }
 
+TEST(Summarise, ASumThatLacksAPartOrDoesNotFitIsNotMeasured) {
+  Profile profile = sample_profile(2, 1);
+  auto& rows = profile.mpi.edit().rows;
+  rows[0].bytes_sent = rows[1].bytes_sent = INT64_MAX - 1;
+  rows[0].bytes_received = -1;
+  rows[1].bytes_received = 8;
+  summarise(profile);
+  const CallTotals& send = profile.mpi_summary[0].totals;
+  EXPECT_EQ(std::tuple(send.calls, send.bytes_sent, send.bytes_received), std::tuple(2000, -1, -1));
+}
+
 TEST(Summarise, ASampledRankThatNeverRanAFunctionCountsAsZero) {
   Profile profile;
   profile.symbols.edit().rows = {{0, "cold"}, {1, "hot"}, {2, "caller"}};
