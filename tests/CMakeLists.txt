@@ -18,6 +18,8 @@ foreach(folder IN LISTS folders)
   add_subdirectory("${folder}")
 endforeach()
 
+add_subdirectory(fuzz)
+
 # Real jobs run against an installed copy, one CTest test for each file of them.
 set(stage "${PROJECT_BINARY_DIR}/stage")
 add_test(NAME install
