@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "cli/options.hpp"
+#include "cli/progress.hpp"
 #include "collector/left_journals.hpp"
 
 namespace mpitally::cli {
@@ -15,7 +16,9 @@ int recover_command(const Arguments& arguments) {
       "mpitally recover job.h5");
   options.operand("PROFILE", profile);
   if (!options.parse(arguments)) return 0;
+  Progress progress("recovering " + profile);
   const Recovery recovery = recover_profile(profile);
+  progress.finish();
   if (!recovery.was_needed) std::cerr << "mpitally: the profile is already whole\n";
   std::cout << recovery.profile.string() << '\n';
   return 0;

@@ -10,6 +10,7 @@
 #include "analysis/format/quantities.hpp"
 #include "analysis/format/safe_text.hpp"
 #include "analysis/metrics/efficiency.hpp"
+#include "collector/store/counts.hpp"
 
 namespace mpitally::analysis {
 namespace {
@@ -41,7 +42,7 @@ std::map<std::string, std::string> traits_of(const Profile& profile) {
 void add_regions(const Profile& profile, Run& run) {
   std::vector<double> bytes(profile.paths.size());
   for (const SiteSummaryRow& site : profile.site_summary) {
-    if (site.region_id >= 0) bytes[site.region_id] += static_cast<double>(site.totals.bytes_sent);
+    if (site.region_id >= 0) bytes[site.region_id] += count_or_nan(site.totals.bytes_sent);
   }
   // Backwards, so that children come before their parents.
   for (std::size_t id = profile.paths.size(); id-- > 0;) {
@@ -49,7 +50,7 @@ void add_regions(const Profile& profile, Run& run) {
     const RegionSummaryRow& region = profile.region_summary[id];
     if (path.parent_region_id >= 0) bytes[path.parent_region_id] += bytes[id];
     if (region.ranks == 0) continue;
-    run.parts[{Part::region, path.path}] = {region.seconds.max, static_cast<double>(region.calls),
+    run.parts[{Part::region, path.path}] = {region.seconds.max, count_or_nan(region.calls),
                                             bytes[id]};
   }
 }
@@ -60,8 +61,8 @@ void add_calls(const Profile& profile, double measured_ranks, Run& run) {
     const CallTotals& totals = row.totals;
     run.parts[{Part::call, row.function}] = {
         totals.seconds.mean * totals.ranks / measured_ranks,
-        static_cast<double>(totals.calls - totals.failed_polls),
-        static_cast<double>(totals.bytes_sent)};
+        count_or_nan(totals.calls) - count_or_nan(totals.failed_polls),
+        count_or_nan(totals.bytes_sent)};
   }
 }
 

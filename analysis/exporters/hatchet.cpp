@@ -5,6 +5,7 @@
 
 #include "analysis/exporters/exporters.hpp"
 #include "analysis/exporters/json_stream.hpp"
+#include "collector/store/counts.hpp"
 
 namespace mpitally::analysis {
 namespace {
@@ -75,7 +76,7 @@ class HatchetRows {
       NodeValues& values = nodes[node];
       values.exclusive += row.seconds;
       values.inclusive += row.seconds;
-      values.calls += row.calls;
+      add_count(values.calls, row.calls);
       return values;
     };
     const auto& regions = profile_.regions;
@@ -88,8 +89,8 @@ class HatchetRows {
       const MpiRow& row = profile_.mpi[call_];
       const std::int32_t leaf = tree_.leaf(row.region_id, profile_.sites[row.site_id].function);
       NodeValues& values = add(row, leaf, row.region_id + 1);
-      values.bytes_sent += row.bytes_sent;
-      values.bytes_received += row.bytes_received;
+      add_count(values.bytes_sent, row.bytes_sent);
+      add_count(values.bytes_received, row.bytes_received);
     }
     return nodes;
   }
@@ -104,7 +105,10 @@ class HatchetRows {
 void write_hatchet_columns(const Profile& profile, JsonStream& json) {
   std::vector<std::string> columns{"path",  "mpi.rank",   "time",          "time (inc)",
                                    "calls", "bytes_sent", "bytes_received"};
-  for (const EventRow& event : profile.events) columns.push_back(event.name + " (inc)");
+  for (const EventRow& event : profile.events) {
+    // A column of nothing but nulls would not be read as numbers.
+    if (event.measured) columns.push_back(event.name + " (inc)");
+  }
   json.key("columns").begin_array();
   for (const std::string& column : columns) json.text(column);
   json.end().key("column_metadata").begin_array();
@@ -124,9 +128,12 @@ void export_hatchet(const Profile& profile, const ExportOptions&, std::ostream& 
   for (const RankRow& rank : profile.ranks) {
     for (const auto& [node, values] : rows.of(rank)) {
       json.begin_array().whole(node).whole(rank.rank);
-      json.real(std::max(values.exclusive, 0.0)).real(values.inclusive).whole(values.calls);
-      json.whole(values.bytes_sent).whole(values.bytes_received);
+      json.real(std::max(values.exclusive, 0.0)).real(values.inclusive);
+      for (const std::int64_t count : {values.calls, values.bytes_sent, values.bytes_received}) {
+        count < 0 ? json.null() : json.whole(count);
+      }
       for (std::size_t event = 0; event < profile.events.size(); ++event) {
+        if (!profile.events[event].measured) continue;
         json.real(event < values.events.size() ? values.events[event] : not_measured);
       }
       json.end();

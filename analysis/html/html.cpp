@@ -49,6 +49,18 @@ void describe_rank_lists(Json& json, const RankGroups& groups) {
   }
 }
 
+// Leaves each region only its metrics' values and coverages, which keeps the page small however
+// many events there are. Returns what the regions share: the metrics of the first.
+Json take_region_metrics(Json& regions) {
+  Json shared = regions.empty() ? Json::array() : regions[0]["metrics"];
+  for (Json& region : regions) {
+    for (Json& metric : region["metrics"]) {
+      metric = Json::array({metric["value"], metric["coverage"]});
+    }
+  }
+  return shared;
+}
+
 std::string page_showing(std::string_view entry_point, Json data) {
   if (assets::d3[0] == '\0') {
     throw std::runtime_error(
@@ -93,6 +105,7 @@ std::string render_html(const Profile& profile, const Report& report) {
   Json summary = report_json(shown);
   describe_rank_lists(summary, groups);
   Json data = report_views(profile, report, groups);
+  data["region_metrics"] = take_region_metrics(summary["regions"]);
   data["report"] = std::move(summary);
   return page_showing("showReport", std::move(data));
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/html/timeline_grid.hpp"
 #include "analysis/json/object.hpp"
+#include "collector/store/counts.hpp"
 #include "collector/store/spread_accumulator.hpp"
 
 namespace mpitally::analysis {
@@ -33,10 +34,12 @@ Json matrix_view(const Profile& profile, const RankGroups& groups) {
   std::vector<std::int64_t> messages(bytes.size());
   for (const PeerRow& row : profile.peers) {
     const std::size_t cell = groups.of(row.rank) * groups.count + groups.of(row.peer);
-    bytes[cell] += row.bytes;
-    messages[cell] += row.messages;
+    add_count(bytes[cell], row.bytes);
+    add_count(messages[cell], row.messages);
   }
-  return Object()("bytes", bytes)("messages", messages).done();
+  const auto measured = [](std::int64_t count) { return count < 0 ? Json() : Json(count); };
+  Object view;
+  return view("bytes", array_of(bytes, measured))("messages", array_of(messages, measured)).done();
 }
 
 struct RankTimes {
@@ -91,7 +94,7 @@ Json region_calls_view(const Profile& profile, const Report& report, double rank
 Json sizes_view(const Profile& profile) {
   std::map<std::pair<std::string_view, std::int64_t>, std::int64_t> messages;
   for (const MessageSizeRow& row : profile.message_sizes) {
-    messages[{profile.sites[row.site_id].function, row.least_bytes}] += row.messages;
+    add_count(messages[{profile.sites[row.site_id].function, row.least_bytes}], row.messages);
   }
   Json view = Json::array();
   for (const auto& [key, count] : messages) {

@@ -25,6 +25,7 @@ constexpr Quantity quantities[] = {
 struct WeightedSum {
   double sum = 0;
   double weight = 0;
+  double least = not_measured;
 };
 using GridCell = std::array<WeightedSum, std::size(quantities)>;
 
@@ -41,6 +42,7 @@ void add_step(const TimelineStep& step, double column_seconds, std::span<GridCel
       if (std::isnan(value)) continue;
       row[column][index].sum += overlap * value;
       row[column][index].weight += overlap;
+      row[column][index].least = std::fmin(row[column][index].least, value);
     }
   }
 }
@@ -68,6 +70,11 @@ TimelineGrid timeline_grid(const Profile& profile, const RankGroups& groups) {
       values.push_back(cell[index].weight > 0 ? cell[index].sum / cell[index].weight
                                               : not_measured);
     }
+  }
+  // In the mean of hundreds of ranks, the one that the others wait for would not show.
+  if (groups.size > 1) {
+    std::vector<double>& least = grid.quantities["least_mpi_share"];
+    for (const GridCell& cell : cells) least.push_back(cell[0].least);
   }
   return grid;
 }

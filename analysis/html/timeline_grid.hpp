@@ -13,7 +13,7 @@ namespace mpitally::analysis {
 struct TimelineGrid {
   std::size_t columns = 1;
   double seconds = 0;
-  // Row after row: the mean of the group's ranks, or NaN where none was read.
+  // Row after row: the mean, or the least, of the group's ranks, or NaN where none was read.
   std::map<std::string, std::vector<double>> quantities;
 };
 

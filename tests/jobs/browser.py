@@ -37,6 +37,15 @@ class Browser:
         asked = [each["request"]["url"] for each in requests if each["documentURL"] == address]
         assert [url for url in asked if not url.startswith("data:")] == [address]
 
+    @contextlib.contextmanager
+    def emulating(self, **media):
+        """Such as printing, or a system that prefers dark pages."""
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", media)
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {})
+
     def assert_quiet(self):
         assert self.driver.get_log("browser") == []
 

@@ -2,10 +2,15 @@
 
 import json
 import math
+import os
+import pty
+import signal
+import time
 from pathlib import Path
 
+import h5py
 import pytest
-from harness import OPENMPI
+from harness import OPENMPI, started, wait_until
 from synthetic import stencil
 
 JITTER = (1.0, 1.01, 0.99, 1.005, 0.995)
@@ -56,6 +61,42 @@ def test_diff_warns_of_unlike_runs_and_keeps_names_text(product):
     assert "\x1b" not in result.stdout + result.stderr
 
 
+def test_an_incomplete_run_is_named_and_passes_no_gate(product):
+    base, fast = side("base"), side("fast", work=4.0)
+    with h5py.File(fast[2], "r+") as file:
+        file["job"].attrs["complete"] = False
+    result = diff(product, base, fast)
+    assert result.returncode == 4 and "fast2.h5 is incomplete" in result.stderr
+
+
+def test_long_work_shows_progress_on_a_terminal_and_erases_it(product):
+    runs = [stencil("a.h5", 4000)] * 40
+    ours, theirs = pty.openpty()
+    command = [product.command, "diff", "--base", *runs, "--new", *runs]
+    with started(command, {"TERM": "xterm"}, stderr=theirs) as process:
+        # Stopping it makes the work last, however fast the machine is.
+        tasks = Path(f"/proc/{process.pid}/task")
+        wait_until(
+            lambda: any(
+                ") S " in (t / "stat").read_text()
+                for t in tasks.iterdir()
+                if t.name != str(process.pid)
+            ),
+            "the thread that shows progress",
+            pause=0.005,
+        )
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(2.1)
+        process.send_signal(signal.SIGCONT)
+        shown = ""
+        while "warning" not in shown:
+            shown += os.read(ours, 65536).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert shown.startswith("\r\x1b[Kmpitally: reading a.h5 (")
+    assert " s\r\x1b[Kmpitally: warning" in shown
+
+
 def test_bad_input_is_named(product):
     good = stencil("a.h5")
     Path("text.h5").write_text("hello")
@@ -85,6 +126,7 @@ def test_scale_recovers_a_planted_law_and_the_region_behind_it(product):
     assert "efficiency 1.98" in text and "at least three sizes" in text
 
 
+@pytest.mark.slow
 def test_real_jobs_that_sleep_longer_and_send_more(product):
     program = product.build("paced.c")
 

@@ -1,5 +1,7 @@
-"""The exports for other tools, from a profile with planted values."""
+"""The HDF5 file and the exports, as other tools read them."""
 
+import csv
+import io
 import json
 import os
 import shutil
@@ -8,7 +10,7 @@ from pathlib import Path
 
 import h5py
 import pytest
-from harness import run
+from harness import OPENMPI, run
 from synthetic import stencil
 
 AWKWARD = 'a"\\\n</b>é'
@@ -32,6 +34,61 @@ def test_json_has_the_tables_of_the_file_and_any_name(product):
     assert [rank["events"] for rank in data["ranks"]] == [[6000], [8000]]
     assert (data["ranks"][0]["state"], data["ranks"][0]["user_seconds"]) == ("complete", None)
     assert data["region_summary"][1]["seconds_mean"] == 7
+
+
+@pytest.fixture(scope="module")
+def real(product, tmp_path_factory):
+    """A job whose program and first region are named with a formula, a command and no UTF-8."""
+    folder = tmp_path_factory.mktemp("real")
+    name = os.fsdecode(b"=1+1\x1b[2J\xff")
+    shutil.copy(product.build("paced.c"), folder / name)
+    settings = {"MPITALLY_OUTPUT": "job.h5", "MPITALLY_EVENTS": "page-faults,no-such-event"}
+    run([*OPENMPI.launch(2), f"./{name}", 20, 5, name], settings, cwd=folder)
+    return folder / "job.h5"
+
+
+def test_a_real_file_explains_itself_to_h5py_and_h5dump(real):
+    with h5py.File(real) as file:
+        assert (file.attrs["format"], file.attrs["format_version"]) == (b"mpitally", 1)
+        assert b"started (s)" in file["job"].attrs["description"]
+        for table in file.values():
+            assert table.attrs["description"]
+            assert len({len(column) for column in table.values()}) <= 1
+            assert all(c.attrs["description"] and "unit" in c.attrs for c in table.values())
+        assert file["paths/path"].asstr()[1] == "halo"
+        summary = file["region_summary"]
+        times = file["regions/seconds"][:][file["regions/region_id"][:] == 0]
+        assert summary["seconds_max"].attrs["unit"] == b"s"
+        assert [
+            summary[f"seconds_{name}"][0]
+            for name in ("min", "mean", "max", "deviation", "max_rank")
+        ] == pytest.approx([times.min(), times.mean(), times.max(), times.std(), times.argmax()])
+        assert list(file["events/measured"]) == [True, False]
+    if not shutil.which("h5dump"):
+        pytest.skip("needs h5dump")
+    dump = run(["h5dump", real])
+    assert dump.stderr == "" and "(0): complete, complete" in dump.stdout
+
+
+def test_a_real_jobs_odd_names_stay_text_in_every_format(product, real):
+    spelt = "=1+1\x1b[2J\\xff"
+    for table, column in (("regions", "region"), ("ranks", "program")):
+        text = product.cli("export", real, "--table", table).stdout
+        rows = list(csv.DictReader(io.StringIO(text)))
+        assert rows[0][column].endswith(spelt)
+        assert not any(cell.startswith("=") for row in rows for cell in row.values())
+    assert exported(product, real, "json")["paths"][0]["region"] == spelt
+    assert product.report(real)["job"]["program"].endswith(spelt)
+    tree = exported(product, real, "hatchet")
+    assert tree["nodes"][1]["label"] == spelt
+    assert tree["columns"][-1] == "page-faults (inc)"
+    assert exported(product, real, "perfetto")["traceEvents"][-1]["ph"] == "C"
+    product.cli("export", real, "--format", "papi-json")
+    papi = json.loads(Path("papi_hl_output/rank_000000.json").read_text())
+    assert papi["threads"]["0"]["regions"]["0"]["name"] == spelt
+    for form in ("text", "html"):
+        text = product.cli("report", real, "--format", form).stdout
+        assert "=1+1\\" in text and "\x1b" not in text and "\ufffd" not in text.split("<script>")[0]
 
 
 def test_hatchet_gets_a_tree_whose_exclusive_times_add_up(product, profile):

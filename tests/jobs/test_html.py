@@ -2,12 +2,14 @@
 
 import json
 import math
+import shutil
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from browser import chromium
-from harness import OPENMPI
+from harness import OPENMPI, SOURCE
 from synthetic import stencil
 
 UNITS = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
@@ -59,7 +61,8 @@ def test_a_real_jobs_page_shows_the_numbers_of_its_json(product, browser):
 def test_clicks_and_keys_work(product, browser):
     open_report(product, browser, stencil("profile.h5", work=[4.0, 4.0, 8.0, 4.0]))
     finding = product.report()["findings"][0]
-    assert browser.texts(".findings .message")[0] == finding["message"]
+    assert browser.texts(".headline") == [finding["message"]]
+    assert browser.texts(".findings .advice")[0] == "Next: " + finding["advice"]
     browser.click(browser.one(".findings a"))
     assert browser.one(":target").get_attribute("id") == "regions"
     assert browser.texts("#regions-table tr.marked td")[0] == "compute"
@@ -85,10 +88,40 @@ def test_clicks_and_keys_work(product, browser):
     assert browser.one("#sizes .readout").text == "4 KiB to under 8 KiB: 400 messages, 50%"
     assert browser.table("#functions-table")[0]["Function"] == "compute_kernel"
     assert browser.table("#counters-table")[0]["Whole job"] == "20,000"
+    browser.assert_quiet()
 
-    light = browser.one("body").value_of_css_property("background-color")
-    browser.click(browser.one("#theme"))
-    assert browser.one("body").value_of_css_property("background-color") != light
+
+def test_dark_and_print(product, browser):
+    def paper_and_menu():
+        return browser.one("#verdict").value_of_css_property("background-color"), browser.one(
+            "nav"
+        ).is_displayed()
+
+    white = "rgba(255, 255, 255, 1)"
+    with browser.emulating(features=[{"name": "prefers-color-scheme", "value": "dark"}]):
+        open_report(product, browser, stencil("profile.h5"))
+        assert paper_and_menu() == ("rgba(24, 31, 41, 1)", True)
+        with browser.emulating(media="print"):
+            assert paper_and_menu() == (white, False)
+    browser.open("page.html")
+    assert paper_and_menu() == (white, True)
+    press(browser, "#theme", "ENTER")
+    assert paper_and_menu()[0] != white
+
+
+def test_a_hung_jobs_page_says_where_and_since_when(product, browser):
+    with h5py.File(stencil("profile.h5", work=80.0, halo=20.0), "r+") as file:
+        file["job"].attrs["complete"] = False
+        file["ranks/state"][:], file["ranks/ending"][:] = 1, 0
+        file["ranks/progressed_at"] = [25.0] * 4
+        where = {"rank": [0, 1, 2, 3], "region_id": [0, 0, 2, 0], "site_id": [1, 1, 0, 1]}
+        for name, values in {**where, "in_call": [True] * 4, "entered_at": [25.0] * 4}.items():
+            file[f"threads/{name}"] = values
+    open_report(product, browser, "profile.h5")
+    places = {row["Which"]: row["At the last reading"] for row in browser.table("#places-table")}
+    assert "MPI_Sendrecv" in places["rank 2"] and "MPI_Allreduce" in places["ranks 0-1, 3"]
+    browser.click(browser.one(".findings a[href='#timeline']"))
+    assert float(browser.one(":target .stall").get_attribute("x")) == pytest.approx(930 / 4, abs=7)
     browser.assert_quiet()
 
 
@@ -119,10 +152,35 @@ def test_the_pages_of_diff_and_scale(product, browser):
 
 
 @pytest.mark.slow
+def test_lammps_has_no_regions_but_a_tree_of_calls_and_functions(product, browser):
+    if not shutil.which("lmp"):
+        pytest.skip("needs LAMMPS")
+    job = [
+        *OPENMPI.launch(2),
+        "lmp",
+        "-in",
+        SOURCE / "examples/lammps/in.slab",
+        "-var",
+        "steps",
+        300,
+    ]
+    product.cli("run", "-o", "profile.h5", "--", *job)
+    open_report(product, browser, "profile.h5")
+    labels = [bar.get_attribute("aria-label") for bar in browser.all(".icicle button")]
+    assert any(label.startswith("MPI_Allreduce / LAMMPS_NS::") for label in labels)
+    useful = product.report()["efficiency"]["useful_seconds"]
+    [outside] = [label for label in labels if label.startswith("Outside MPI:")]
+    assert useful == seconds(" ".join(outside.split()[2:4]))
+
+
+@pytest.mark.slow
 def test_a_hundred_thousand_ranks_are_grouped_into_a_small_page(product, browser):
     work = np.random.default_rng(1).normal(8, 0.05, 100_000)
-    work[40_000:41_024] *= 1.5
-    open_report(product, browser, stencil("profile.h5", 100_000, work, readings=60))
+    work[1_000] = 15
+    open_report(product, browser, stencil("profile.h5", 100_000, work, readings=30))
     assert Path("page.html").stat().st_size < 5e6
+    browser.click(browser.button("#timeline", "Least share in each group"))
+    press(browser, "#timeline svg", "DOWN")
+    assert browser.one("#timeline .readout").text == "Ranks 782–1,563, 0 s to 267 ms: 6.3%"
     press(browser, "#matrix svg", "RIGHT")
     assert browser.one("#matrix .readout").text.startswith("Ranks 0–781 to ranks 782–1,563: 410 kB")

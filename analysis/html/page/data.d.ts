@@ -64,7 +64,8 @@ interface Region {
   self_seconds: Spread;
   mpi_seconds: Spread;
   efficiency: Efficiency | null;
-  metrics: Metric[];
+  /** The value and coverage of each of the page's `region_metrics`. */
+  metrics: [Measured, Measured][];
 }
 
 interface Call {
@@ -73,6 +74,7 @@ interface Call {
   path?: string;
   site_id?: Measured;
   region_id?: Measured;
+  ranks: number;
   calls: Measured;
   seconds: Spread;
   share: Measured;
@@ -122,7 +124,13 @@ interface JobReport {
   verdict: string;
   efficiency: Efficiency | null;
   findings: Finding[];
-  outcome: { status: string; summary: string; endings: RanksAlike[]; places: RanksAlike[] };
+  outcome: {
+    status: string;
+    summary: string;
+    stalled_seconds: Measured;
+    endings: RanksAlike[];
+    places: RanksAlike[];
+  };
   overheads: { startup_seconds: Measured; shutdown_seconds: Measured; profiler_share: Measured };
   job: {
     id: string;
@@ -170,12 +178,13 @@ interface MessageSize {
 /** Grids go row after row, with a row for each group of ranks. */
 interface ReportPage {
   report: JobReport;
+  region_metrics: Metric[];
   groups: RankGroups;
   whole_job: RankTimes;
   group_times: RankTimes[];
   region_calls: { region_id: number; function: string; seconds: number }[];
   timeline: { columns: number; seconds: number; quantities: Record<string, Measured[]> };
-  matrix: { bytes: number[]; messages: number[] };
+  matrix: { bytes: Measured[]; messages: Measured[] };
   message_sizes: MessageSize[];
   environment: { name: string; value: string }[];
   host_count: number;

@@ -16,15 +16,18 @@ function orDash(format) {
  * @param {[number, string][]} units largest first
  */
 function inUnits(value, units) {
-  const [size, name] = units.find(([least]) => Math.abs(value) >= least) ?? units[units.length - 1];
+  const rounded = Math.abs(Number(value.toPrecision(3)));
+  const [size, name] = units.find(([least]) => rounded >= least) ?? units[units.length - 1];
   const scaled = value / size;
   return (Math.abs(scaled) >= 100 ? scaled.toFixed(0) : scaled.toPrecision(3)) + name;
 }
 
 const whole = orDash((value) => Math.round(value).toLocaleString("en-US"));
 const ratio = orDash((value) => value.toFixed(2));
-const percent = orDash(
-  (value) => `${(100 * value).toFixed(Math.abs(value) < 0.1 && value ? 1 : 0)}%`,
+const percent = orDash((value) =>
+  value > 0 && value < 0.0005
+    ? "<0.1%"
+    : `${(100 * value).toFixed(Math.abs(value) < 0.1 && value ? 1 : 0)}%`,
 );
 const signedPercent = orDash(
   (value) => `${value < 0 ? "−" : "+"}${Math.abs(100 * value).toFixed(1)}%`,
@@ -85,6 +88,11 @@ function withoutZeros(format) {
  */
 function counted(count, noun) {
   return `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {string} text in which no line should end between a number and its unit */
+function unbroken(text) {
+  return text.replace(/(\d) ([mµn]?s|[kMGT]?B)\b/g, "$1\u00a0$2");
 }
 
 /** @param {string} name such as "late_arrival" */

@@ -18,7 +18,7 @@ function ranksOfGroup(groups, group) {
  */
 function rankAxis(groups, length) {
   const scale = linearScale(-0.5, groups.count * groups.size - 0.5, [0, length]);
-  const wanted = groups.ranks <= 16 ? groups.ranks : length / 70;
+  const wanted = groups.ranks <= 16 ? groups.ranks : length / 90;
   const ticks = d3.ticks(0, groups.ranks - 1, wanted).filter(Number.isInteger);
   return [scale, ticks, whole];
 }
@@ -45,14 +45,23 @@ function pixelImage(columns, colours) {
 }
 
 /**
+ * More is more opaque, and so stands out on a light page and on a dark one.
+ * @param {number} share
+ */
+function amountColour(share) {
+  return `rgba(10, 122, 194, ${0.25 + 0.75 * share})`;
+}
+
+/**
  * Fills a plot with the values, and puts their colour scale on its right.
  * @param {Plot} plot
  * @param {number} columns
  * @param {Measured[]} values row after row
  * @param {Scale} scale onto 0 to 1
  * @param {Format} format
+ * @param {(share: number) => string} colourOf
  */
-function paintCells(plot, columns, values, scale, format, colourOf = d3.interpolateViridis) {
+function paintCells(plot, columns, values, scale, format, colourOf = amountColour) {
   /** @type {(href: string, x: number, width: number) => void} */
   const place = (href, x, width) => {
     plot.svg
@@ -78,6 +87,7 @@ function paintCells(plot, columns, values, scale, format, colourOf = d3.interpol
 /** @type {Record<string, [string, Format]>} */
 const timelineQuantities = {
   mpi_share: ["Share of time in MPI", percent],
+  least_mpi_share: ["Least share in each group", percent],
   call_rate: ["MPI calls completed", (value) => `${amount(value)}/s`],
   cpus: ["CPUs busy", ratio],
   resident_bytes: ["Resident memory", bytes],
@@ -88,7 +98,7 @@ const timelineQuantities = {
  * @param {ReportPage} page
  * @param {string} quantity
  */
-function timelinePlot({ groups, timeline }, quantity) {
+function timelinePlot({ groups, timeline, report }, quantity) {
   const [title, format] = timelineQuantities[quantity];
   const values = timeline.quantities[quantity];
   const height = Math.max(120, Math.min(384, 24 * groups.count));
@@ -96,8 +106,21 @@ function timelinePlot({ groups, timeline }, quantity) {
   const time = linearScale(0, timeline.seconds, [0, plot.width]);
   plot.leftAxis(...rankAxis(groups, height), "Rank");
   plot.bottomAxis(time, time.ticks(8), duration, "Time since the job started");
-  const most = quantity === "mpi_share" ? 1 : (d3.max(values, (value) => value) ?? 1);
-  paintCells(plot, timeline.columns, values, linearScale(0, most), format);
+  if (quantity.endsWith("mpi_share")) {
+    paintCells(plot, timeline.columns, values, linearScale(0, 1), format, mpiShareColour);
+  } else {
+    const scale = linearScale(0, d3.max(values, (value) => value) ?? 1);
+    paintCells(plot, timeline.columns, values, scale, format);
+  }
+  const stalled = report.outcome.stalled_seconds;
+  if (stalled && report.findings.some(({ kind }) => kind === "hang")) {
+    const x = time(Math.max(timeline.seconds - stalled, 0));
+    plot.box(x - 1, -12, 2, height + 12, "var(--bad)");
+    const late = x > plot.width / 2;
+    plot
+      .label("The last MPI call to complete", x + (late ? -6 : 6), -3, late ? "end" : "start")
+      .attr("class", "stall");
+  }
   plot.explore(timeline.columns, groups.count, (column, row) => {
     const [from, to] = [column, column + 1].map(
       (edge) => (edge * timeline.seconds) / timeline.columns,
@@ -113,7 +136,7 @@ function timelinePlot({ groups, timeline }, quantity) {
 function timelineSection(page) {
   const { columns, quantities } = page.timeline;
   const measured = Object.keys(timelineQuantities).filter((name) =>
-    quantities[name].some((value) => value !== null),
+    quantities[name]?.some((value) => value !== null),
   );
   const title = "Ranks over time";
   if (!measured.length) return section("timeline", title, remark("The profile has no timeline."));
@@ -142,16 +165,14 @@ function matrixPlot({ groups, matrix }, quantity) {
   plot.leftAxis(...rankAxis(groups, plot.height), "Sender");
   plot.bottomAxis(...rankAxis(groups, plot.width), "Receiver");
   const values = matrix[quantity].map((value, cell) => (matrix.messages[cell] ? value : null));
-  const [least = 1, most = 1] = d3.extent(matrix[quantity].filter((value) => value > 0));
+  const [least = 1, most = 1] = d3.extent(values, (value) => value || undefined);
   const scale = most > 100 * least ? logScale(least, most) : linearScale(0, most);
-  // Without its palest and darkest ends, so that lone cells show on a light page and a dark one.
-  const colourOf = (/** @type {number} */ share) => d3.interpolatePlasma(0.1 + 0.65 * share);
-  paintCells(plot, groups.count, values, scale, quantity === "bytes" ? bytes : amount, colourOf);
+  paintCells(plot, groups.count, values, scale, quantity === "bytes" ? bytes : amount);
   plot.explore(groups.count, groups.count, (column, row) => {
     const cell = row * groups.count + column;
     return (
       `${asTitle(ranksOfGroup(groups, row))} to ${ranksOfGroup(groups, column)}: ` +
-      `${bytes(matrix.bytes[cell])} in ${counted(matrix.messages[cell], "message")}`
+      `${bytes(matrix.bytes[cell])} in ${counted(matrix.messages[cell] ?? NaN, "message")}`
     );
   });
   return plot.node;
@@ -166,7 +187,7 @@ function matrixSection(page) {
   return section(
     "matrix",
     title,
-    remark(`Point-to-point messages only.${groupingRemark(page.groups)}`),
+    remark(`Point-to-point messages only; grey is none.${groupingRemark(page.groups)}`),
     switcher([
       ["Bytes", () => matrixPlot(page, "bytes")],
       ["Messages", () => matrixPlot(page, "messages")],

@@ -52,7 +52,7 @@ function section(id, title, ...children) {
 
 /**
  * @param {"tiles" | "facts"} style
- * @param {[string, string][]} pairs
+ * @param {[string, Content][]} pairs
  */
 function definitions(style, pairs) {
   const entries = pairs.map(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
@@ -60,6 +60,19 @@ function definitions(style, pairs) {
     style === "tiles" ? entries.map((pair) => element("div", {}, ...pair)) : entries.flat();
   return element("dl", { class: style }, ...children);
 }
+
+/**
+ * @param {Measured} share of the bar that is filled
+ * @param {string} colour
+ */
+function meter(share, colour = "var(--useful)") {
+  const width = 100 * Math.min(share ?? 0, 1) || 0;
+  const fill = element("i", { style: `width: ${width}%; background: ${colour}` });
+  return element("span", { class: "meter" }, fill);
+}
+
+/** From no time in MPI at 0 to nothing else at 1. Its lightness rises evenly, so it needs no hue. */
+const mpiShareColour = d3.interpolateLab("#075c99", "#efbcd8");
 
 /** @param {[string, string][]} entries labels and their colours */
 function legend(entries) {

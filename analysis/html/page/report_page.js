@@ -22,7 +22,7 @@ function showReport(page) {
     ],
     ["MPI", mpi, () => mpiSection(report)],
     ["Functions", true, () => functionsSection(report)],
-    ["Counters", true, () => countersSection(report)],
+    ["Counters", true, () => countersSection(page)],
     ["What ran", true, () => jobSection(page)],
   ];
   const program = report.job.program.replace(/.*\//, "") || "A job";

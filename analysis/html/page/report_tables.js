@@ -48,7 +48,7 @@ function regionsSection(page) {
     return section(
       "regions",
       "Regions",
-      remark(`The program marked no regions, so only MPI calls show. ${how}`),
+      remark(`No regions were marked, so these are calls and functions. ${how}`),
       chart,
     );
   }
@@ -125,6 +125,9 @@ function mpiSection(report) {
 }
 
 /** @type {Record<string, string>} */
+const categoryNames = { mpi: "MPI", openmp: "OpenMP", maths: "Maths libraries" };
+
+/** @type {Record<string, string>} */
 const categoryColours = {
   application: "var(--useful)",
   mpi: "var(--communication)",
@@ -147,7 +150,7 @@ function functionsSection(report) {
     ),
     splitBar(
       Object.entries(sampling.categories).map(([name, share]) => [
-        `${name} ${percent(share)}`,
+        `${categoryNames[name] ?? asTitle(name)} ${percent(share)}`,
         share,
         categoryColours[name] ?? "var(--other)",
       ]),
@@ -186,12 +189,14 @@ function metricText({ value, unit, coverage }) {
   return (coverage ?? 1) < 0.9995 ? `~${text}` : text;
 }
 
-/** @param {JobReport} report */
-function countersSection({ events, metrics, regions }) {
+/** @param {ReportPage} page */
+function countersSection({ report: { events, metrics, regions }, region_metrics: regionMetrics }) {
   if (!events.length) return section("counters", "Counters", remark("No events were asked for."));
-  const failures = events
-    .filter((event) => !event.measured)
-    .map((event) => warning(`${event.name} was not counted: ${event.reason}`));
+  const uncounted = events.filter((event) => !event.measured);
+  const failures = [...new Set(uncounted.map((event) => event.reason))].map((reason) => {
+    const names = uncounted.filter((event) => event.reason === reason).map((event) => event.name);
+    return warning(`Not counted: ${names.join(", ")}. Reason: ${reason}`);
+  });
   if (!metrics.length) return section("counters", "Counters", ...failures);
   /** @param {Metric} metric */
   const definition = ({ name, derived }) =>
@@ -207,11 +212,14 @@ function countersSection({ events, metrics, regions }) {
     metrics,
   );
   /** @type {TableColumn<Region>[]} */
-  const columns = (regions[0]?.metrics ?? []).map(({ name }, index) => ({
-    title: name,
+  const columns = regionMetrics.map((metric, index) => ({
+    title: metric.name,
     format: amount,
-    value: (row) => row.metrics[index].value,
-    show: (row) => metricText(row.metrics[index]),
+    value: (row) => row.metrics[index][0],
+    show: (row) => {
+      const [value, coverage] = row.metrics[index];
+      return metricText({ ...metric, value, coverage });
+    },
   }));
   return section(
     "counters",

@@ -53,7 +53,7 @@ function sizesSection({ message_sizes: sizes }) {
   return section(
     "sizes",
     title,
-    remark("Over all ranks, by payload."),
+    remark("Payloads, counted where sent and where received."),
     element("div", { class: "controls" }, choice),
     shown,
   );

@@ -15,10 +15,7 @@
  */
 function shareColumn(title, share) {
   /** @param {Row} row */
-  const show = (row) => {
-    const fill = element("i", { style: `width: ${100 * Math.min(share(row) ?? 0, 1)}%` });
-    return element("span", {}, percent(share(row)), element("span", { class: "meter" }, fill));
-  };
+  const show = (row) => element("span", {}, percent(share(row)), meter(share(row)));
   return { title, value: share, format: percent, show };
 }
 

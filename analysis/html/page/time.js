@@ -18,14 +18,14 @@ function timeSplit(efficiency) {
 
 /** @param {ReportPage} page */
 function rankTimesPlot({ groups, group_times: times }) {
-  const plot = new Plot("Each rank's time outside and in MPI", { width: 1024, height: 170 });
+  const plot = new Plot("Each rank's time outside and in MPI", { width: 1024, height: 140 });
   const longest =
     d3.max(times, (each) => (each.useful_seconds ?? 0) + (each.mpi_seconds ?? 0)) ?? 0;
   const y = linearScale(0, longest, [plot.height, 0]);
   plot.leftAxis(y, y.ticks(4), duration, "Time");
   plot.bottomAxis(...rankAxis(groups, plot.width), "Rank");
   const step = plot.width / groups.count;
-  const width = Math.min(step - Math.max(step / 8, 1), 120);
+  const width = Math.min(step - Math.max(step / 8, 1), 160);
   times.forEach(
     ({ useful_seconds: useful, mpi_seconds: mpi, most_useful_seconds: most }, group) => {
       if (useful === null || mpi === null) return;
@@ -85,7 +85,10 @@ function timeSection(page) {
     page.host_count > 1
       ? ` Load balance is ${ratio(efficiency.between_hosts)} between hosts and ${ratio(efficiency.within_hosts)} within them.`
       : "";
-  const scope = `From MPI_Init to MPI_Finalize. Start-up took ${duration(overheads.startup_seconds)} and shut-down ${duration(overheads.shutdown_seconds)}.`;
+  const startup = `Start-up took ${duration(overheads.startup_seconds)}`;
+  const scope = page.report.complete
+    ? `From MPI_Init to MPI_Finalize. ${startup} and shut-down ${duration(overheads.shutdown_seconds)}.`
+    : `From MPI_Init to MPI_Finalize or the last reading. ${startup}.`;
   return section(
     "time",
     title,

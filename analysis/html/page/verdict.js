@@ -19,7 +19,8 @@ function evidenceLinks(finding, report) {
     [finding.kind === "small_messages", "sizes", "Message sizes"],
   ];
   const found = targets.filter(([applies]) => applies);
-  if (finding.ranks.count || !found.length) found.push([true, "time", "Time by rank"]);
+  if (finding.kind === "hang") found.splice(1, 0, [true, "timeline", "When it stopped"]);
+  else if (finding.ranks.count || !found.length) found.push([true, "time", "Time by rank"]);
   const marks = [
     `region ${finding.region_id}`,
     `call ${finding.site_id} ${finding.region_id}`,
@@ -48,8 +49,8 @@ function findingItem(finding, report) {
     element(
       "div",
       {},
-      element("p", { class: "message" }, finding.message),
-      remark(finding.evidence.join(" ")),
+      finding.message === report.verdict ? "" : element("p", { class: "message" }, finding.message),
+      element("p", { class: "evidence" }, unbroken(finding.evidence.join(" "))),
       finding.advice
         ? element("p", { class: "advice" }, element("b", {}, "Next: "), finding.advice)
         : "",
@@ -63,17 +64,23 @@ function usesMpi(report) {
   return report.ranks > 1 || report.job.mpi_library !== "";
 }
 
+/** @param {number} efficiency of which 0.8 is acceptable */
+function gauge(efficiency) {
+  const colour = efficiency < 0.8 ? "var(--imbalance)" : "var(--useful)";
+  return element("span", {}, ratio(efficiency), meter(efficiency, colour));
+}
+
 /** @param {JobReport} report */
 function verdictSection(report) {
   const { efficiency, findings, outcome } = report;
   const well = report.complete || outcome.status === "running";
-  /** @type {[string, string][]} */
+  /** @type {[string, Content][]} */
   const tiles = [["Run time", duration(efficiency?.seconds ?? null)]];
   if (efficiency && usesMpi(report)) {
     tiles.push(
-      ["Parallel efficiency", ratio(efficiency.parallel)],
-      ["Load balance", ratio(efficiency.load_balance)],
-      ["Communication", ratio(efficiency.communication)],
+      ["Parallel efficiency", gauge(efficiency.parallel)],
+      ["Load balance", gauge(efficiency.load_balance)],
+      ["Communication", gauge(efficiency.communication)],
     );
   }
   tiles.push(["Profiler cost, estimated", percent(report.overheads.profiler_share)]);
