@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1]
+NEEDS_A_TESTS_HEADER = {"call_counter.c"}
 
 
 def commands(build: Path) -> dict[str, list[str]]:
@@ -31,11 +32,13 @@ def commands(build: Path) -> dict[str, list[str]]:
     flags = ["--", "-DOMPI_SKIP_MPICXX", *(f"-I{folder}" for folder in ours)]
     flags += ["-isystem" + flag.removeprefix("-I") for flag in mpi]
     standards = {".c": "-std=gnu17", ".cpp": "-std=c++20"}
+    # Their assertions take any number as a double.
+    checks = "--checks=-bugprone-integer-division,-bugprone-suspicious-string-compare"
     programs = {
-        str(path): [*flags, standards[path.suffix]]
+        str(path): [checks, *flags, standards[path.suffix]]
         for folder in ("examples", "tests/jobs", "tests/rigs", "tests/benchmarks/limits")
         for path in sorted((SOURCE / folder).rglob("*"))
-        if path.suffix in standards
+        if path.suffix in standards and path.name not in NEEDS_A_TESTS_HEADER
     }
     return {**built, **programs}
 

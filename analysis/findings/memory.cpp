@@ -58,15 +58,15 @@ std::vector<Finding> find_swapping(const Inquiry& inquiry) {
 
 std::vector<Finding> find_memory_growth(const Inquiry& inquiry) {
   constexpr double least_bytes = 50e6;
-  constexpr double least_share = 0.2;
+  constexpr double least_growth_share = 0.2;
   const Profile& profile = inquiry.profile;
   Finding finding{"memory_growth"};
   const TrendRow* fastest = nullptr;
   for (const TrendRow& trend : profile.trends) {
     const RankRow& rank = profile.ranks[trend.rank];
     const double grown = trend.resident_growth * rank.run_seconds;
-    if (!(grown >=
-          std::max(least_bytes, least_share * static_cast<double>(rank.peak_resident_bytes))))
+    if (!(grown >= std::max(least_bytes,
+                            least_growth_share * static_cast<double>(rank.peak_resident_bytes))))
       continue;
     finding.ranks.push_back(trend.rank);
     if (fastest == nullptr || trend.resident_growth > fastest->resident_growth) fastest = &trend;

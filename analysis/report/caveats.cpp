@@ -14,7 +14,7 @@ namespace {
 
 using Caveats = std::vector<Caveat>;
 
-std::string as_sentence(std::string text) {
+std::string as_sentence(const std::string& text) {
   return text.ends_with('.') ? text : text + '.';
 }
 

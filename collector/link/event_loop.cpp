@@ -36,7 +36,7 @@ struct Repeater : std::enable_shared_from_this<Repeater<Source>> {
 };
 
 template <class Source, class Arm, class Cancel>
-Subscription subscribe(Source source, Arm arm, Cancel cancel, EventLoop::Callback callback,
+Subscription subscribe(Source source, Arm arm, Cancel cancel, EventLoop::Callback&& callback,
                        bool repeats = true) {
   auto repeater = std::make_shared<Repeater<Source>>(std::move(source));
   repeater->arm = std::move(arm);

@@ -9,7 +9,7 @@ namespace {
 
 constexpr double dial_seconds = 3;
 // The root answers every second. After a cut, a new connection is quicker than TCP's own retries.
-constexpr double silence_seconds = 15;
+constexpr double patience_with_root_seconds = 15;
 
 }  // namespace
 
@@ -68,7 +68,7 @@ void RootClient::hear_welcome(std::list<Attempt>::iterator attempt, const Frame&
   has_ever_connected_ = true;
   channel_->listen({[this](const Frame& next) { hear_answer(next); }, [this] { fail(); }},
                    max_handshake_bytes);
-  timer_ = loop_.after(silence_seconds, [this] { fail(); });
+  timer_ = loop_.after(patience_with_root_seconds, [this] { fail(); });
   // What an earlier connection delivered is not known, and sending a page twice does no harm.
   for (const auto& page : store_.all()) waiting_.insert(waiting_.end(), page.first);
   send_waiting();
@@ -78,7 +78,7 @@ void RootClient::hear_answer(const Frame& frame) {
   const auto answer = frame.as<Stored>();
   if (!answer) return;
   pause_seconds_ = 0;
-  timer_ = loop_.after(silence_seconds, [this] { fail(); });
+  timer_ = loop_.after(patience_with_root_seconds, [this] { fail(); });
   const auto stored = handlers_.stored;
   stored(*answer);
 }

@@ -60,8 +60,7 @@ bool clear_journals(const fs::path& output) {
 fs::path wanted_output(const Settings& settings, const std::string& working_folder,
                        const std::string& program, const std::string& job) {
   const bool given = !settings.output.empty();
-  const fs::path path =
-      fs::path(working_folder) / (given ? settings.output : settings.output_folder);
+  fs::path path = fs::path(working_folder) / (given ? settings.output : settings.output_folder);
   std::error_code error;
   if (given && path.has_filename() && !fs::is_directory(path, error)) return path;
   std::string name = program.substr(0, 100) + '.' + job + ".h5";

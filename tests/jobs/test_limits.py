@@ -97,7 +97,7 @@ def test_a_list_is_cut_after_256_events_in_a_few_lines(product):
     events = stored("events")
     assert len(events) == 257 and "at most 256 events" in events[-1]["reason"]
     assert regions()[0, 0, "outer"]["events"][0] >= 1500
-    assert len(job.stderr) < 4000
+    assert len(our_lines(job.stderr)) <= 20 and len(job.stderr) < 8000
 
 
 @pytest.mark.usefixtures("counters")

@@ -24,12 +24,12 @@ perf_event_mmap_page readable_page(std::int64_t offset) {
 }
 
 TEST(UserRead, ExtendsTheSignAndAddsTheOffset) {
-  const auto register_at = [](std::uint64_t value) {
-    return [value](std::uint32_t number) { return number == 2 ? value : 0; };
+  const auto read = [](const perf_event_mmap_page& page, std::uint64_t value) {
+    return read_in_user_space(page, [=](std::uint32_t number) { return number == 2 ? value : 0; });
   };
-  EXPECT_EQ(read_in_user_space(readable_page(1000), register_at(5)), 1005U);
-  EXPECT_EQ(read_in_user_space(readable_page(1000), register_at(0xffff'ffff'fff6)), 990U);
-  EXPECT_EQ(read_in_user_space(readable_page(-3), register_at(0xabcd'0000'0000'0005)), 2U);
+  EXPECT_EQ(read(readable_page(1000), 5), 1005U);
+  EXPECT_EQ(read(readable_page(1000), 0xffff'ffff'fff6), 990U);
+  EXPECT_EQ(read(readable_page(-3), 0xabcd'0000'0000'0005), 2U);
 }
 
 TEST(UserRead, StartsAgainIfTheKernelChangesThePage) {
