@@ -155,7 +155,7 @@ bool CounterGroup::read_from_kernel(CounterReading* readings) const noexcept {
   return true;
 }
 
-bool CounterGroup::read(CounterReading* readings) noexcept {
+[[gnu::flatten]] bool CounterGroup::read(CounterReading* readings) noexcept {
   if (!clock_) return read_from_kernel(readings);
   if (is_clock_) return read_clock_at(read_cycle_counter(), *readings);
   std::uint64_t passed = since_anchor(read_cycle_counter());
@@ -178,7 +178,7 @@ bool CounterGroup::prepare_clock() noexcept {
   return anchor_holds() || take_anchor(&reading);
 }
 
-bool CounterGroup::read_clock_at(Ticks now, CounterReading& reading) noexcept {
+[[gnu::flatten]] bool CounterGroup::read_clock_at(Ticks now, CounterReading& reading) noexcept {
   std::uint64_t value = anchor_.value + since_anchor(now);
   if (!anchor_holds()) [[unlikely]] {
     // The kernel answers later than `now`, by when the thread cannot have run for more than that.
@@ -209,7 +209,7 @@ bool CounterGroup::read_registers(CounterReading* readings) noexcept {
   return true;
 }
 
-bool CounterGroup::take_anchor(CounterReading* readings) noexcept {
+[[gnu::noinline]] bool CounterGroup::take_anchor(CounterReading* readings) noexcept {
   anchored_ = false;
   if (!clock_ || !read_from_kernel(readings)) return false;
   // The lock is taken after the call, which may itself switch the thread out, as it always does

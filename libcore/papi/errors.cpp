@@ -44,6 +44,7 @@ constexpr std::array<const char*, PAPI_NUM_ERRORS> error_texts{
 thread_local int latest_error = PAPI_OK;
 thread_local int explained_error = PAPI_OK;  // the code that `latest_reason` was written for
 thread_local char latest_reason[512];
+thread_local int expecting_errors = 0;
 
 std::atomic<int> debug_level{PAPI_QUIET};
 std::atomic<PAPI_debug_handler_t> debug_handler{nullptr};
@@ -87,13 +88,21 @@ void note_error(int code) noexcept {
   if (explained_error != code) latest_reason[0] = '\0';
   explained_error = PAPI_OK;
   latest_error = code;
-  if (debug_level == PAPI_QUIET) return;
+  if (debug_level == PAPI_QUIET || expecting_errors > 0) return;
   if (const PAPI_debug_handler_t handler = debug_handler) {
     handler(code);
     return;
   }
   PAPI_perror("PAPI");
   if (debug_level == PAPI_VERB_ESTOP) std::exit(-code);  // as the program asked
+}
+
+ExpectedErrors::ExpectedErrors() noexcept {
+  ++expecting_errors;
+}
+
+ExpectedErrors::~ExpectedErrors() {
+  --expecting_errors;
 }
 
 int set_debug(const PAPI_debug_option_t& option) {

@@ -15,6 +15,15 @@ const char* pending_reason();
 
 // Records an error as the thread's latest, and does what PAPI_set_debug asked for.
 void note_error(int code) noexcept;
+// While one lives, an error is an answer, as to whether an event exists: it is recorded, but
+// PAPI_set_debug neither prints it nor ends the program for it.
+class ExpectedErrors {
+ public:
+  ExpectedErrors() noexcept;
+  ExpectedErrors(const ExpectedErrors&) = delete;
+  ExpectedErrors& operator=(const ExpectedErrors&) = delete;
+  ~ExpectedErrors();
+};
 int set_debug(const PAPI_debug_option_t& option);
 PAPI_debug_option_t debug_option();
 

@@ -220,6 +220,7 @@ int PAPI_event_code_to_name(int code, char* name) {
 }
 
 int PAPI_query_event(int code) {
+  const ExpectedErrors expected;
   return guarded([&] {
     return with_codes([&](const EventCodes& codes) {
       if (IS_PRESET(code) && codes.name_of(code).empty()) return PAPI_ENOTPRESET;
@@ -229,12 +230,14 @@ int PAPI_query_event(int code) {
 }
 
 int PAPI_query_named_event(const char* name) {
+  const ExpectedErrors expected;
   int code = 0;
   const int status = PAPI_event_name_to_code(name, &code);
   return status == PAPI_OK ? PAPI_query_event(code) : status;
 }
 
 int PAPI_enum_cmp_event(int* code, int modifier, int component) {
+  const ExpectedErrors expected;
   return when_initialised([&] {
     if (component != 0) return PAPI_ENOCMP;
     if (code == nullptr) return PAPI_EINVAL;

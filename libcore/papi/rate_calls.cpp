@@ -61,6 +61,7 @@ class RateMeter {
   }
 
   int add_events(RateCall call) {
+    const ExpectedErrors expected;
     int status = PAPI_add_event(set_, event_);
     // Intel's floating-point presets take more counters than some of its cores have.
     if (status == PAPI_ECNFLCT && call == RateCall::flops && PAPI_set_multiplex(set_) == PAPI_OK) {
@@ -83,7 +84,8 @@ class RateMeter {
     event_ = event;
     if (const int status = PAPI_create_eventset(&set_)) return status;
     int status = add_events(call);
-    if (status == PAPI_OK) status = PAPI_start(set_);
+    status = status == PAPI_OK ? PAPI_start(set_)
+                               : fail(with_reason(status, std::string(pending_reason())));
     if (status != PAPI_OK) {
       discard_set();
       return status;

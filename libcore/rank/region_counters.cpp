@@ -28,8 +28,8 @@ SharedReading* own_events(const Thread& thread) {
   return segment::tail<SharedReading>(thread.record);
 }
 
-void add_difference(SharedReading& sum, const CounterReading& later,
-                    const CounterReading& earlier) {
+inline void add_difference(SharedReading& sum, const CounterReading& later,
+                           const CounterReading& earlier) {
   // A value read partly in user space can trail the kernel's by a little; totals never go back.
   const auto growth = [](std::uint64_t to, std::uint64_t from) {
     return static_cast<std::uint64_t>(

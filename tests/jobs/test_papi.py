@@ -108,8 +108,8 @@ def test_presets_have_the_codes_and_filters_of_the_real_papi(product, real_papi)
 
 
 def test_return_codes_are_those_of_the_real_papi(product, real_papi):
-    prefix = real_papi
-    linking = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lpapi"]
+    libraries = f"{real_papi}/lib"
+    linking = [f"-I{real_papi}/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lpapi"]
     run(["cc", PROGRAMS / "papi_walk.c", "-o", "real", *linking])
     ours = product.build("papi_walk.c", None, "mpitally-papi")
     seen = set()

@@ -303,6 +303,10 @@ static void bad_arguments(void) {
     IS(results[index], PAPI_EINVAL);
   }
   IS(PAPI_rate_stop(), PAPI_ENOEVNT);
+  if (PAPI_query_event(PAPI_TOT_INS) != PAPI_OK) {
+    IS(PAPI_ipc(&real, &real, &value, &real), PAPI_ENOEVNT);
+    BECAUSE("PMU");
+  }
   IS(PAPI_flops_rate(PAPI_TOT_INS, &real, &real, &value, &real), PAPI_ENOEVNT);
   IS(PAPI_add_named_event(set, "PAPI_TOT_INZ"), PAPI_ENOEVNT);
   BECAUSE("the nearest name is PAPI_TOT_INS");
@@ -321,6 +325,8 @@ static void descriptions(void) {
   PAPI_event_info_t info;
   char name[PAPI_MAX_STR_LEN];
   set_of(NULL);
+  OK(PAPI_set_debug(PAPI_VERB_ESTOP)); /* "no" is an answer, and must not end the program */
+  IS(PAPI_query_named_event("nonsense"), PAPI_ENOEVNT);
   IS(count_events(PAPI_PRESET_MASK, PAPI_ENUM_EVENTS), 108);
   IS(count_events(PAPI_PRESET_MASK, PAPI_PRESET_ENUM_TLB), 1 + 4); /* the first is not filtered */
   IS(count_events(PAPI_NATIVE_MASK, PAPI_ENUM_EVENTS),
