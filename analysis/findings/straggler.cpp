@@ -48,7 +48,7 @@ void add_onset(const Inquiry& inquiry, std::int32_t rank, Finding& finding) {
     const bool late = trend.slow_since > profile.intervals[0].start + 0.15 * inquiry.run_seconds;
     finding.evidence.push_back(
         late ? fmt::format("This began at about {}.", format_seconds(trend.slow_since))
-             : "This is so from the start.");
+             : "It is so from the start of the run.");
   }
 }
 

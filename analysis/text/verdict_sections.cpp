@@ -61,9 +61,10 @@ void write_finding(const Report& report, std::size_t index, Page& page) {
   }
   page.paragraph(title + ": " + finding.message, Tone::bad, fmt::format("{}. ", index + 1));
   if (index >= page.style().allowance.explained) return;
-  if (finding.kind == "hang") {
+  // A sentence a line is easier to read, where there is room.
+  if (finding.kind == "hang" || page.style().allowance.explained >= 3) {
     for (const std::string& sentence : finding.evidence)
-      page.paragraph(sentence, Tone::plain, "   ");
+      page.paragraph(sentence, Tone::plain, "   - ");
   } else {
     std::string evidence;
     for (const std::string& sentence : finding.evidence)

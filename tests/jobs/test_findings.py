@@ -4,7 +4,8 @@ import os
 import shutil
 
 import pytest
-from harness import OPENMPI, SOURCE
+from cluster import running_cluster
+from harness import OPENMPI, SOURCE, run, started, wait_until
 
 OFTEN = {"MPITALLY_INTERVAL": "0.1"}
 
@@ -66,6 +67,32 @@ def test_twenty_healthy_jobs_have_no_finding(product, ranks, manner):
     for _ in range(20):
         product.profile(faulty(product, ranks, "healthy", 1, *manner))
         assert product.report()["findings"] == []
+
+
+@pytest.mark.slow
+def test_a_slow_host_is_named_by_top_on_that_host_and_in_the_report(product):
+    program = product.build("faults.c", flags=["-pthread"])
+    with running_cluster() as cluster:
+        job = cluster.on("alpha", *cluster.launcher(OPENMPI), program, "imbalance", 5)
+        top = cluster.on("beta", product.command, "top", "profile.h5", "--once")
+        with started(job, {"MPITALLY_OUTPUT": "profile.h5", **OFTEN}) as running:
+
+            def names_the_host():
+                frame = run(top, check=False).stdout
+                return "Running: 4 ranks on 2 hosts" in frame and "All ranks on beta" in frame
+
+            wait_until(names_the_host, "top to name the host", pause=0.5)
+            assert running.wait(60) == 0
+    report = product.report()
+    finding = report["findings"][0]
+    assert (finding["kind"], finding["ranks"], finding["path"]) == (
+        "straggler",
+        [2, 3],
+        "step/solve",
+    )
+    assert (
+        report["efficiency"]["between_hosts"] < 0.7 and report["efficiency"]["within_hosts"] > 0.9
+    )
 
 
 @pytest.mark.slow
