@@ -64,7 +64,11 @@ def build_tree(product, work, prefix="", libpfm=None):
         with_libpfm = ["-lpfm"]
     module = ["-shared", f"-Wl,--version-script={tables}/exports.map", tables / "libpfm_tables.cpp"]
     profiler = [RIG / "profiler_counters.cpp", SOURCE / "cli/counters/known_work.cpp"]
+    sampling = [f"collector/sampling/{name}" for name in ("request", "ring_budget", "sample_ring")]
+    sampling += ["collector/symbols/code_mappings"]
+    sampler = [*(f"-include{name}.cpp" for name in sampling), RIG / "sampled_counter.cpp"]
     commands = [
+        [*cxx, *sampler, parts, "-o", "root/bin/sampler"],
         [*cxx, *profiler, parts, "-o", "root/bin/profiler"],
         [*cxx, "-O0", *module, parts, *with_libpfm, "-o", private / "native-events.so"],
         [*cc, PROGRAMS / "papi_hardware.c", parts, "-lstdc++", "-lm", "-o", "root/bin/papi"],

@@ -11,6 +11,7 @@ from pmu_rig import EMULATOR_TOOLS, build_tree, run_emulated
 PAPI = ("exact", "attach_child", "rates", "conflict", "multiplex", "overflow")
 PROFILER = ("user_reads", "nested_regions", "thread_family", "doctors_loop", "multiplexed_plan")
 SCENARIOS = [("papi", name) for name in PAPI] + [("profiler", name) for name in PROFILER]
+SCENARIOS.append(("sampler", "sampled_instructions"))
 ROOT = 0
 JOBS = [
     *((2, NOBODY, *scenario) for scenario in SCENARIOS),
