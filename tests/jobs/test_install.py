@@ -109,10 +109,10 @@ def test_no_installed_file_leads_back_to_the_build(product):
 def test_libraries_have_sonames_and_export_only_what_is_listed(product):
     listed = {}
     for line in (PROGRAMS.parent / "exported_symbols.txt").read_text().splitlines():
-        if line and not line.startswith("#"):
-            libraries, pattern = line.split(maxsplit=1)
-            for library in libraries.split(","):
-                listed.setdefault(library, []).append(pattern)
+        if line.startswith("["):
+            patterns = listed[line.strip("[]")] = []
+        elif line and not line.startswith("#"):
+            patterns += line.split()
     libraries = sorted((product.prefix / "lib").glob("*.so"))
     assert len(libraries) >= 3
     for library in libraries:
