@@ -44,6 +44,12 @@ Json counted_json(const CountedEvent& event) {
   return object.text("reason", event.planned.reason).done();
 }
 
+Json derived_json(const analysis::Metric& metric) {
+  Object object;
+  object.text("name", metric.name).real("value", metric.value);
+  return object.real("coverage", metric.coverage).done();
+}
+
 }  // namespace
 
 std::string as_json(const EventListing& listing) {
@@ -68,8 +74,9 @@ std::string as_json(const SurveyedEvent& event) {
 std::string as_json(const OutsideCount& count) {
   Object all;
   all("schema", 1).real("seconds", count.seconds);
-  return analysis::dump_json(all("events", analysis::array_of(count.events, counted_json)).done(),
-                             2);
+  all("events", analysis::array_of(count.events, counted_json));
+  all("metrics", analysis::array_of(derived_metrics(count), derived_json));
+  return analysis::dump_json(all.done(), 2);
 }
 
 }  // namespace mpitally::counters

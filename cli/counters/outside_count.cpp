@@ -48,13 +48,6 @@ bool is_alive(pid_t process) {
   return !status.empty() && (!leader_has_ended || list_threads(process).size() > 1);
 }
 
-std::optional<double> value_meaning(const OutsideCount& count, std::string_view meaning) {
-  for (const CountedEvent& event : count.events) {
-    if (event.value && event.planned.meaning == meaning) return event.value->value;
-  }
-  return std::nullopt;
-}
-
 std::string counted_line(const CountedEvent& event) {
   const std::string name = analysis::printable(event.planned.name);
   if (!event.value) {
@@ -120,13 +113,27 @@ OutsideCount count_process(const events::EventPlan& plan, pid_t process, double 
   return count;
 }
 
+std::vector<analysis::Metric> derived_metrics(const OutsideCount& count) {
+  Profile profile;
+  EventValues values{count.events.size()};
+  values.add_row();
+  for (const auto& [planned, value] : count.events) {
+    if (value) values.set(0, profile.events.size(), value->value, value->coverage);
+    profile.events.edit().rows.push_back(
+        {.name = planned.name, .meaning = planned.meaning, .measured = value.has_value()});
+  }
+  analysis::EventTotals totals(profile);
+  totals.add(values, 0);
+  std::vector<analysis::Metric> metrics = totals.metrics(count.seconds);
+  std::erase_if(metrics, [](const analysis::Metric& metric) { return !metric.derived; });
+  return metrics;
+}
+
 std::string as_text(const OutsideCount& count) {
   std::string text;
   for (const CountedEvent& event : count.events) text += counted_line(event);
-  const auto instructions = value_meaning(count, "PAPI_TOT_INS");
-  const auto cycles = value_meaning(count, "PAPI_TOT_CYC");
-  if (instructions && cycles && *cycles > 0) {
-    text += fmt::format("{:>18.2f}  instructions per cycle\n", *instructions / *cycles);
+  for (const analysis::Metric& metric : derived_metrics(count)) {
+    text += fmt::format("{:>18}  {}\n", analysis::format_metric(metric), metric.name);
   }
   return text + fmt::format("{:>18.3f}  seconds elapsed\n", count.seconds);
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/metrics/event_metrics.hpp"
 #include "libcore/events/event_plan.hpp"
 
 namespace mpitally::counters {
@@ -26,6 +27,9 @@ struct OutsideCount {
 OutsideCount count_command(const events::EventPlan& plan, const std::vector<std::string>& command);
 // Until the process ends, `seconds` have passed (0 for no limit), or SIGINT or SIGTERM comes.
 OutsideCount count_process(const events::EventPlan& plan, pid_t process, double seconds);
+
+// Those that a report would derive from these events, such as IPC.
+std::vector<analysis::Metric> derived_metrics(const OutsideCount& count);
 
 std::string as_text(const OutsideCount& count);
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from harness import MPICH, OPENMPI, run, started
 
+pytestmark = pytest.mark.usefixtures("counters")
 TOUCH = """
 import mmap, sys
 def touch(pages):
@@ -69,6 +70,16 @@ def test_stat_counts_a_command_with_its_children(product):
 
     assert faults(20001) - faults(1) == pytest.approx(20000, abs=100)
     assert re.search(r"\d+  task-clock \(ns\)", product.cli("stat", "true").stdout)
+
+
+def test_stat_derives_what_the_report_does(product):
+    Path("e.csv").write_text(
+        "PRESET,PAPI_BR_INS,DERIVED_INFIX,8*N0,faults\nPRESET,PAPI_BR_MSP,NOT_DERIVED,faults\n"
+    )
+    stat, env = ["stat", "-e", "branch"], {"PAPI_USER_EVENTS_FILE": "e.csv"}
+    assert re.search(r"1[23]\S*%  branch miss ratio", product.cli(*stat, "true", env=env).stdout)
+    found = json.loads(product.cli(*stat, "--format", "json", "true", env=env).stdout)
+    assert found["metrics"] == [{"name": "branch miss ratio", "value": 0.125, "coverage": 1}]
 
 
 def test_stat_counts_a_running_process_until_it_ends(product):

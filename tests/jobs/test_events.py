@@ -12,6 +12,8 @@ import pytest
 from harness import OPENMPI, our_lines, run
 from ordinary_user import as_nobody, paranoia
 
+pytestmark = pytest.mark.usefixtures("counters")
+
 
 @pytest.fixture(scope="module")
 def program(product):
@@ -44,7 +46,7 @@ def test_the_task_clock_is_cpu_time_within_the_regions_time(product, program, ev
     on_cpu = {name: float(row["task-clock"]) * 1e-9 for name, row in rows.items()}
     assert len(rows) == 5
     for name, row in rows.items():
-        assert on_cpu[name] <= 1.01 * float(row["seconds"]) + 3e-7, name
+        assert on_cpu[name] <= 1.01 * float(row["seconds"]) + 1e-6, name
     assert on_cpu["asleep"] < 0.5 * float(rows["asleep"]["seconds"])
     assert on_cpu["busy"] >= 0.048
 

@@ -6,9 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, our_lines, run
+from harness import OPENMPI, PROGRAMS, our_lines, run
 from ordinary_user import as_nobody
 
+pytestmark = pytest.mark.usefixtures("counters")
 SCENARIOS = """counting attach_child attach_thread threads fork_and_inherit overflow breakpoints
     kernel_share bad_arguments descriptions histograms process""".split()
 
@@ -73,6 +74,17 @@ def test_a_serial_programs_regions_make_a_profile_and_a_report(product, program)
     assert float(inner["TWICE"]) == 2 * float(inner["perf::PAGE-FAULTS"])
     assert 1300 <= float(rows["outer"]["perf::PAGE-FAULTS"]) <= 1350
     assert inner.get("PAPI_TOT_INZ", "") == ""
+
+
+def test_a_job_of_papi_programs_has_one_profile_and_one_complaint(product, program):
+    Path("events.csv").write_text("nonsense\n")
+    env = {"PAPI_EVENTS": "faults=instant,minor-faults", "PAPI_USER_EVENTS_FILE": "events.csv"}
+    result = product.profile([*OPENMPI.launch(2), program, "regions"], env)
+    assert result.stderr.count("events.csv:1") == 1
+    rows = [row for row in product.table("regions") if row["region"] == "inner"]
+    assert [row["rank"] for row in rows] == ["0", "1"]
+    for row in rows:
+        assert 1000 <= float(row["minor-faults"]) <= 1010 and 1300 <= float(row["faults"]) < 1400
 
 
 def test_a_ranks_total_has_its_threads_and_not_its_children(product, program):

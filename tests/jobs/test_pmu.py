@@ -18,7 +18,13 @@ JOBS = [
     *((2, ROOT, *scenario) for scenario in SCENARIOS if "multiplex" not in scenario[1]),
     *(
         (2, NOBODY, "profiler", name)
-        for name in ("yields_to_program", "arm_presets", "native_names", "unknown_cpu")
+        for name in (
+            "yields_to_program",
+            "arm_presets",
+            "native_names",
+            "unknown_cpu",
+            "multiplexed_difference",
+        )
     ),
     (3, NOBODY, "profiler", "denied"),
 ]

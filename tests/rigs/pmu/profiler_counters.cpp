@@ -9,6 +9,7 @@
 #include "libcore/events/catalogue.hpp"
 #include "libcore/events/counter_set.hpp"
 #include "libcore/events/presets.hpp"
+#include "libcore/events/schedule.hpp"
 #include "libcore/rank/thread_state.hpp"
 #include "libcore/system/small_file.hpp"
 #include "tests/jobs/programs/counted_loop.h"
@@ -132,6 +133,28 @@ void multiplexed_plan() {
   if (emulated) BETWEEN(instructions.coverage, 0.45, 0.55);
 }
 
+// The first turn is full, and has one input of the difference but no room for the other.
+void multiplexed_difference() {
+  if (!emulated) std::exit(77);
+  const events::Catalogue catalogue("", "EVENT,NOTHING,DERIVED_SUB,instructions,r08");
+  events::Schedule schedule({});
+  for (const char* name : {"instructions", "r01", "r03", "r04", "r05", "r14", "NOTHING"}) {
+    IS(schedule.add(*catalogue.find(name)).has_value(), false);
+  }
+  const events::EventPlan plan = schedule.plan();
+  const auto own = events::CounterSet::for_this_thread(plan);
+  counted_loop(10 * million);
+  own->stop();
+  Readings readings;
+  own->read(readings);
+  const events::EventValue nothing = events::evaluate(plan.events.back(), readings, 0).value();
+  IS(nothing.value, 0);
+  BETWEEN(nothing.coverage, 0.3, 0.7);
+
+  setenv("PAPI_MULTIPLEX", "0", 1);
+  IS(events::plan_events(ten_events).events.back().reason.starts_with("conflict"), true);
+}
+
 // Together the two sets do not fit. The program's stays exact, and ours says what it missed.
 void yields_to_program() {
   if (!emulated) std::exit(77);
@@ -208,6 +231,7 @@ int main(int argc, char** argv) {
                                 {"thread_family", thread_family},
                                 {"doctors_loop", doctors_loop},
                                 {"multiplexed_plan", multiplexed_plan},
+                                {"multiplexed_difference", multiplexed_difference},
                                 {"yields_to_program", yields_to_program},
                                 {"arm_presets", arm_presets},
                                 {"native_names", native_names},
