@@ -17,13 +17,15 @@ class PageMaker {
     put_bytes({rank, Content::section, index}, wire::encode(content));
   }
 
-  // Splits rows over pages, so that a change to one row resends only its neighbours.
+  // Splits rows over pages, so that a change to one row resends only its neighbours. The rows
+  // before `first_change` are known to be as they were.
   template <class Row>
-  void put_rows(std::int32_t rank, const std::vector<Row>& rows, std::size_t rows_a_page = 32) {
-    PageKey key{rank, Row::section, 0};
+  void put_rows(std::int32_t rank, const std::vector<Row>& rows, std::size_t rows_a_page = 32,
+                std::size_t first_change = 0) {
+    PageKey key{rank, Row::section, first_change / rows_a_page};
     // Pages beyond the last are emptied, since a table may shrink.
-    for (std::span<const Row> rest(rows); !rest.empty() || store_.find(key) != nullptr;
-         ++key.index) {
+    for (auto rest = std::span(rows).subspan(key.index * rows_a_page);
+         !rest.empty() || store_.find(key) != nullptr; ++key.index) {
       const std::span<const Row> some = rest.first(std::min(rows_a_page, rest.size()));
       rest = rest.subspan(some.size());
       scratch_.clear();

@@ -122,14 +122,18 @@ void RankMonitor::put_details() {
   pages_.put_rows(rank, reading_.calls);
   pages_.put_rows(rank, reading_.peers, 128);
   pages_.put_rows(rank, reading_.members);
-  pages_.put_rows(rank, reading_.collectives, 64);
-  pages_.put_rows(rank, timeline_.moments(), 16);
+  if (reading_.wants_collectives) pages_.put_rows(rank, reading_.collectives, 64);
+  pages_.put_rows(rank, timeline_.moments(), 16, timeline_.take_first_change());
 }
 
 void RankMonitor::poll(bool details) {
   // Ranks take turns, so that the collector's work is even.
   constexpr std::uint64_t polls_a_look = 8;
   ++polls_;
+  // The sample of collectives may be larger than all the rest, and is of use only where ranks have
+  // the same instances, so for this they do not take turns.
+  reading_.wants_collectives =
+      details && (++details_ <= polls_a_look || details_ % polls_a_look == 0);
   read(polls_ <= polls_a_look ||
        (polls_ + static_cast<std::uint64_t>(hello_.launch.rank)) % polls_a_look == 0);
   if (!status_.damaged) timeline_.offer(status_.now);
@@ -137,6 +141,7 @@ void RankMonitor::poll(bool details) {
     put_details();
     samples_.put_in_turn();
   }
+  reading_.wants_collectives = true;
   put_status();
 }
 

@@ -61,6 +61,7 @@ class RankMonitor {
   pages::Identity identity_;
   pages::Status status_;
   std::uint64_t polls_ = 0;
+  std::uint64_t details_ = 0;
   bool knows_library_ = false;
 };
 

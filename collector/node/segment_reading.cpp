@@ -195,6 +195,7 @@ class Reader {
                                   record.rank,
                                   record.collectives.get()});
     }
+    if (!reading_.wants_collectives) return;
     reading_.collectives.clear();
     for (const SegmentIndex::Sample& entry : index_.samples) {
       const std::uint32_t used = std::min(checked(entry).used.observe(), entry.capacity);

@@ -27,6 +27,7 @@ struct SegmentReading {
   std::vector<pages::Call> calls;
   std::vector<pages::Peer> peers;
   std::vector<pages::Member> members;
+  bool wants_collectives = true;  // if not, they are left as they were
   std::vector<pages::Collective> collectives;
 };
 

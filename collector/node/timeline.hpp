@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "collector/journal/sections.hpp"
@@ -23,13 +24,18 @@ class Timeline {
       moments_[kept] = std::move(moments_[2 * kept + 1]);
     moments_.resize(capacity_ / 2);
     stride_ *= 2;
+    first_change_ = 0;
   }
+
+  // The index of the first moment that is new since the last call.
+  std::size_t take_first_change() { return std::exchange(first_change_, moments_.size()); }
 
   const std::vector<pages::Moment>& moments() const { return moments_; }
 
  private:
   std::size_t capacity_;
   std::vector<pages::Moment> moments_;
+  std::size_t first_change_ = 0;
   std::uint64_t offered_ = 0;
   std::uint64_t stride_ = 1;
 };

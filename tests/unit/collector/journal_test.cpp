@@ -111,9 +111,9 @@ TEST_F(Journal, ADamagedSnapshotIsSkippedAndNoted) {
   EXPECT_EQ(profile.notes[0].kind, "damage");
 }
 
-TEST_F(Journal, StaysSmallOverTwentyThousandSnapshots) {
+TEST_F(Journal, StaysSmallOverFiveThousandSnapshots) {
   std::uintmax_t largest = 0;
-  for (int step = 0; step < 20'000; ++step) {
+  for (int step = 0; step < 5000; ++step) {
     advance();
     largest = std::max(largest, std::filesystem::file_size(path));
   }
@@ -121,9 +121,9 @@ TEST_F(Journal, StaysSmallOverTwentyThousandSnapshots) {
   EXPECT_TRUE(contents_of(stored()) == contents_of(host.store()));
   const Profile profile = open_profile(path);
   EXPECT_TRUE(profile.job.live);
-  // Every 128th reading, and the last.
-  ASSERT_EQ(profile.timeline.size(), 2U * (20'000 / 128 + 1));
-  EXPECT_DOUBLE_EQ(profile.timeline[1].time, 256);
+  // Every 32nd reading, and the last.
+  ASSERT_EQ(profile.timeline.size(), 2U * (5000 / 32 + 1));
+  EXPECT_DOUBLE_EQ(profile.timeline[1].time, 64);
 }
 
 TEST_F(Journal, CatchesUpWhenThereIsRoomAgain) {

@@ -77,34 +77,38 @@ class SimulatedHost {
   // Real times never repeat, and so neither compress nor leave a page unchanged.
   std::uint64_t noise(std::uint64_t seed) { return (state_ = hash_number(state_, seed)) % 500'000; }
 
-  std::vector<pages::EventCell> cells(std::uint64_t amount) {
+  std::vector<pages::EventCell> cells(std::uint64_t amount,
+                                      std::vector<pages::EventCell> room = {}) {
     constexpr auto whole = pages::EventCell::Form::whole;
-    return {{whole, 2 * amount + noise(1)}, {whole, 3 * amount + noise(2)}};
+    room = {{whole, 2 * amount + noise(1)}, {whole, 3 * amount + noise(2)}};
+    return room;
   }
 
-  void put_tree(int rank, const Timeline& timeline) {
+  void put_tree(int rank, Timeline& timeline) {
     const std::uint64_t visits = calls(rank, steps_);
-    std::vector<pages::Region> regions;
-    std::vector<pages::Call> sites;
+    // Reused, or one process could not stand in for a thousand hosts.
+    static std::vector<pages::Region> regions;
+    static std::vector<pages::Call> sites;
+    regions.resize(regions_.size());
+    sites.resize(sites_.size());
     std::uint64_t time = steps_ * 900'000'000;
     for (std::size_t index = 0, next_level = 1; index < regions_.size(); ++index) {
       if (index == next_level) {
         next_level = 4 * next_level + 1;
         time /= 5;
       }
-      regions.push_back({0, regions_[index], false, visits, Ticks{time + noise(3)}, cells(time)});
-      sites.push_back({0,
-                       regions_[index],
-                       sites_[index],
-                       visits,
-                       Ticks{time / 50 + noise(4)},
-                       Ticks{noise(5) / 1000},
-                       Ticks{500 + noise(6)},
-                       8 * visits,
-                       8 * visits,
-                       0,
-                       Ticks{},
-                       {{4, visits}}});
+      regions[index] = {
+          0,      regions_[index],        false,
+          visits, Ticks{time + noise(3)}, cells(time, std::move(regions[index].events))};
+      pages::Call& site = sites[index];
+      site.region = regions_[index];
+      site.site = sites_[index];
+      site.calls = visits;
+      site.time = Ticks{time / 50 + noise(4)};
+      site.shortest = Ticks{noise(5) / 1000};
+      site.longest = Ticks{500 + noise(6)};
+      site.bytes_sent = site.bytes_received = 8 * visits;
+      site.sizes = {{4, visits}};
     }
     std::vector<pages::Peer> peers;
     for (int step = 1; step <= 6; ++step)
@@ -117,7 +121,7 @@ class SimulatedHost {
     pages_.put_rows(rank, peers);
     pages_.put_rows(rank, std::vector{pages::Member{job_key, "world", job_ranks_, rank, visits}});
     pages_.put_rows(rank, instances, 64);
-    pages_.put_rows(rank, timeline.moments(), 16);
+    pages_.put_rows(rank, timeline.moments(), 16, timeline.take_first_change());
   }
 
   int first_rank_;
