@@ -31,6 +31,12 @@ provide_papi() {
   fi
 }
 
+provide_open_mpi_5() {
+  if [ -z "${MPITALLY_TEST_OPENMPI5:-}" ] && from_conda_forge openmpi5 openmpi=5 bin/mpirun; then
+    export MPITALLY_TEST_OPENMPI5=$tools/openmpi5
+  fi
+}
+
 provide_node_modules() {
   if ! command -v npm >/dev/null; then install_packages <(echo npm); fi
   npm ci --silent --no-audit --no-fund

@@ -39,6 +39,22 @@ Words needed_libraries(Elf* elf) {
   return names;
 }
 
+// A program may be dynamic and still have its MPI linked in.
+bool contains_mpi(Elf* elf) {
+  for (Elf_Scn* section = nullptr; (section = ::elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header;
+    if (::gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_SYMTAB) continue;
+    Elf_Data* data = ::elf_getdata(section, nullptr);
+    GElf_Sym symbol;
+    for (int index = 0; ::gelf_getsym(data, index, &symbol) != nullptr; ++index) {
+      const char* name = ::elf_strptr(elf, header.sh_link, symbol.st_name);
+      if (symbol.st_shndx == SHN_UNDEF || name == nullptr) continue;
+      if (std::string_view(name).starts_with("PMPI_Init")) return true;
+    }
+  }
+  return false;
+}
+
 bool needs_any(const Words& names, std::initializer_list<std::string_view> beginnings) {
   return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
     return std::any_of(beginnings.begin(), beginnings.end(),
@@ -64,6 +80,8 @@ Program Program::inspect(const std::string& word) {
     program.family = Family::openmpi;
   } else if (needs_any(names, {"libmpi.so.12", "libmpich", "libmpifort."})) {
     program.family = Family::mpich;
+  } else if (contains_mpi(elf.get())) {
+    program.is_static = true;
   }
   return program;
 }

@@ -1,5 +1,6 @@
 """Whatever a program does, it does the same when profiled."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -85,6 +86,20 @@ def test_a_second_tool_sees_every_call(product, mpi):
     command = [*mpi.launch(3), "env", f"LD_PRELOAD={tool}", product.command, "exec", program]
     product.profile(command, TIME_ONLY)
     assert_matches_call_counter(product)
+
+
+def test_a_program_that_uses_the_real_papi_is_undisturbed(product):
+    prefix = os.environ.get("MPITALLY_TEST_PAPI")
+    if not prefix:
+        pytest.skip("set MPITALLY_TEST_PAPI to the prefix of an installed PAPI 7.2")
+    mpi = product.require_mpi("openmpi")
+    linking = [f"-I{prefix}/include", f"{prefix}/lib/libpapi.so", f"-Wl,-rpath,{prefix}/lib"]
+    command = [*mpi.launch(1), product.build("own_papi.c", mpi, None, linking)]
+    expected = run(command).stdout
+    assert expected.startswith(f"{prefix}/lib/libpapi.so")
+    job = product.cli("run", "-o", "profile.h5", "-e", "perf::PAGE-FAULTS", "--", *command)
+    assert job.stdout == expected
+    assert calls_of(product, "MPI_Barrier") == {0: 1}
 
 
 def test_the_other_family_runs_unprofiled_and_says_why(product, mpi):

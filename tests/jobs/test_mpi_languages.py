@@ -31,6 +31,7 @@ def planted(rank):
     }
 
 
+PYTHON = "/usr/bin/python3"
 PLANTED = {(rank, name): totals for rank in (0, 1) for name, totals in planted(rank).items()}
 FORTRAN = {
     "mpif.h": ["-fallow-argument-mismatch", "-w"],
@@ -51,6 +52,11 @@ def build(product, mpi, binding):
     return product.build("bindings.c", mpi)
 
 
+def lines_that_send(source):
+    lines = enumerate((PROGRAMS / source).read_text().splitlines(), start=1)
+    return {f"{source}:{number}" for number, line in lines if "MPI_Send(" in line}
+
+
 @pytest.mark.parametrize("binding", ["c", "c++", *FORTRAN])
 def test_every_binding_gives_the_planted_counts(product, mpi, binding):
     job = product.profile([*mpi.launch(2), build(product, mpi, binding)], TIME_ONLY)
@@ -62,26 +68,77 @@ def test_every_binding_gives_the_planted_counts(product, mpi, binding):
         for rank in (0, 1)
         for name in ("MPI_Init", "MPI_Comm_rank", "MPI_Finalize")
     }
-    sends = {row["site"] for row in rows if row["function"] == "MPI_Send"}
-    assert len(sends) == 3
-    assert all("bindings." in site for site in sends)
+    caller, source = ("bindings", "bindings.F90") if binding in FORTRAN else ("main", "bindings.c")
+    assert {site.replace(".cpp", ".c") for site in send_sites(product)} == {
+        f"{caller} at {line}" for line in lines_that_send(source)
+    }
     assert [row["failed_polls"] for row in stored("ranks")] == [1, 1]
     assert "the copy" in [row["name"] for row in stored("communicators")]
 
 
-def test_python_with_its_own_hdf5_gives_the_planted_counts(product):
-    probe = "from mpi4py import MPI; print(MPI.get_vendor()[0])"
-    vendor = run(["/usr/bin/python3", "-c", probe], {"MPI4PY_RC_INITIALIZE": 0}, check=False)
+def mpi_of_python(product):
+    probe = "import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI"
+    vendor = run([PYTHON, "-c", f"{probe}; print(MPI.get_vendor()[0])"], check=False)
     if vendor.returncode != 0:
         pytest.skip("mpi4py is not installed")
     mpi = product.require_mpi(vendor.stdout.strip().lower().replace(" ", ""))
-    if mpi.tool("mpiexec") not in (shutil.which(f"mpiexec.{mpi.name}"), "/usr/bin/mpiexec"):
+    if Path(mpi.tool("mpiexec")).parent != Path(PYTHON).parent:
         pytest.skip("mpi4py is for another MPI than the one under test")
-    script = ["/usr/bin/python3", PROGRAMS / "bindings.py"]
+    return mpi
+
+
+def test_python_with_its_own_hdf5_gives_the_planted_counts(product):
+    mpi = mpi_of_python(product)
+    script = [PYTHON, PROGRAMS / "bindings.py"]
     job = product.cli("run", "-o", "profile.h5", "--", *mpi.launch(2), *script)
     assert job.stdout == "41\n"
     measured = by_function(product.table("mpi"))
     assert {key: measured.get(key) for key in PLANTED} == PLANTED
+
+
+def test_python_s_pickled_objects_count_as_they_arrive(product):
+    script = """if True:
+        import pickle
+        from mpi4py import MPI
+        message = {"numbers": list(range(50))}
+        if MPI.COMM_WORLD.rank == 0:
+            MPI.COMM_WORLD.send(message, 1)
+            print(len(pickle.dumps(message, MPI.pickle.PROTOCOL)))
+        else:
+            assert MPI.COMM_WORLD.recv() == message"""
+    launcher = mpi_of_python(product).launch(2)
+    job = product.profile([*launcher, product.command, "exec", PYTHON, "-c", script])
+    measured = by_function(product.table("mpi"))
+    assert measured[0, "MPI_Send"] == [1, int(job.stdout), 0]
+    assert measured[1, "MPI_Mrecv"] == [1, 0, int(job.stdout)]
+
+
+def test_an_mpi_that_python_loads_privately_is_found(product, mpi):
+    plugin = product.build("bindings.c", mpi, "mpitally", ["-shared", "-fPIC"])
+    script = f"import ctypes; ctypes.CDLL('{plugin}', ctypes.RTLD_LOCAL).main(0, None)"
+    product.cli("run", "-o", "profile.h5", "--", *mpi.launch(2), PYTHON, "-c", script)
+    assert by_function(row for row in product.table("mpi") if row["path"] == "planted") == PLANTED
+
+
+def send_sites(product):
+    """The sites of MPI_Send, each of which both ranks must have used."""
+    rows = [row for row in product.table("mpi") if row["function"] == "MPI_Send"]
+    sites = {row["site"] for row in rows}
+    assert sorted((row["site"], row["rank"]) for row in rows) == sorted(
+        (site, rank) for site in sites for rank in "01"
+    )
+    return sites
+
+
+def test_a_stripped_program_s_sites_are_offsets_that_addr2line_resolves(product):
+    mpi = product.require_mpi("openmpi")
+    program = product.build("bindings.c", mpi)
+    run(["strip", program, "-o", "stripped"])
+    product.profile([*mpi.launch(2), "./stripped"], TIME_ONLY)
+    offsets = [int(site.removeprefix("stripped+"), 16) for site in send_sites(product)]
+    # A return address belongs to what follows the call.
+    places = run(["addr2line", "-s", "-e", program, *(hex(offset - 1) for offset in offsets)])
+    assert set(places.stdout.split()) == lines_that_send("bindings.c")
 
 
 def test_every_function_with_a_profiling_entry_is_wrapped(product, mpi):

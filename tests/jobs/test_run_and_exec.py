@@ -59,6 +59,13 @@ def test_a_static_program_is_told_to_relink(product, mpi, way):
     assert "relink" in line
 
 
+def test_a_dynamic_program_with_its_mpi_linked_in_is_told_to_relink(product, way):
+    Path("own.c").write_text("int PMPI_Init(void) { return 0; } int main() { PMPI_Init(); }\n")
+    run(["cc", "own.c", "-o", "own"])
+    (line,) = our_lines(run(profiled(product, way, [], "./own")).stderr)
+    assert "relink" in line
+
+
 def test_run_reaches_every_program_of_a_job_but_not_the_launcher(product, mpi):
     program = untouched(product, mpi)
     spy = script("spy", f'grep -c libmpitally /proc/$PPID/maps; exec "{program}" show LD_PRELOAD')

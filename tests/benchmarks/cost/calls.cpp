@@ -1,61 +1,53 @@
-// What the wrappers add to a call, on one rank: the quickest batch through MPI_* less the quickest
-// through PMPI_*, in nanoseconds and in pairs of raw clock reads. The batches are interleaved.
-#include <benchmark/benchmark.h>
+// What a profiler adds to an MPI call, on one rank: the time through MPI_* less that through
+// PMPI_*. It links no profiler, so that it serves for any that can be preloaded:
+//
+//     mpitally exec benchmark_openmpi_calls [--benchmark_...] [threads]
+//
+// With `threads` it asks for MPI_THREAD_MULTIPLE, and has benchmarks on two threads as well.
 #include <mpi.h>
 
-#include <algorithm>
+#include <array>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "libcore/clock/clock.hpp"
+#include "tests/benchmarks/cost/batches.hpp"
+
+// What mpif.h and `use mpi` call. Weak, since an MPI may be built without Fortran.
+using FortranIprobe = void(MPI_Fint* source, MPI_Fint* tag, MPI_Fint* communicator, MPI_Fint* found,
+                           MPI_Fint* status, MPI_Fint* ierror);
+extern "C" [[gnu::weak]] FortranIprobe mpi_iprobe_, pmpi_iprobe_;
 
 namespace {
-
-constexpr int batch = 1000;
 
 struct Wrapped {
   static constexpr auto rank = MPI_Comm_rank;
   static constexpr auto iprobe = MPI_Iprobe;
+  static constexpr auto fortran_iprobe = mpi_iprobe_;
   static constexpr auto allreduce = MPI_Allreduce;
   static constexpr auto irecv = MPI_Irecv;
   static constexpr auto isend = MPI_Isend;
   static constexpr auto test = MPI_Test;
+  static constexpr auto testany = MPI_Testany;
   static constexpr auto waitall = MPI_Waitall;
 };
 
 struct Bare {
   static constexpr auto rank = PMPI_Comm_rank;
   static constexpr auto iprobe = PMPI_Iprobe;
+  static constexpr auto fortran_iprobe = pmpi_iprobe_;
   static constexpr auto allreduce = PMPI_Allreduce;
   static constexpr auto irecv = PMPI_Irecv;
   static constexpr auto isend = PMPI_Isend;
   static constexpr auto test = PMPI_Test;
+  static constexpr auto testany = PMPI_Testany;
   static constexpr auto waitall = PMPI_Waitall;
 };
 
 template <class Step>
-void keep_quickest(double& nanoseconds, Step step) {
-  const auto start = mpitally::read_nanoseconds(CLOCK_MONOTONIC);
-  for (int round = 0; round < batch; ++round) step();
-  const auto spent = mpitally::read_nanoseconds(CLOCK_MONOTONIC) - start;
-  nanoseconds = std::min(nanoseconds, static_cast<double>(spent) / batch);
-}
-
-template <class Step>
 void compare(benchmark::State& state, int calls, Step step) {
-  double clock = 1e9;
-  double bare = 1e9;
-  double wrapped = 1e9;
-  while (state.KeepRunning()) {
-    keep_quickest(clock, [] {
-      benchmark::DoNotOptimize(mpitally::read_cycle_counter());
-      benchmark::DoNotOptimize(mpitally::read_cycle_counter());
-    });
-    keep_quickest(bare, [&] { step(Bare{}); });
-    keep_quickest(wrapped, [&] { step(Wrapped{}); });
-  }
-  state.counters["bare_ns"] = bare;
-  state.counters["added_ns"] = wrapped - bare;
-  state.counters["clock_pairs_a_call"] = (wrapped - bare) / clock / calls;
+  mpitally::cost::report_added(
+      state, calls, [&] { step(Bare{}); }, [&] { step(Wrapped{}); });
 }
 
 // Receives that nothing matches, on a communicator of their own so that MPI need not look at them.
@@ -92,6 +84,35 @@ void iprobe(benchmark::State& state) {
   compare(state, 1, [&](auto mpi) { mpi.iprobe(0, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE); });
 }
 
+void fortran_iprobe(benchmark::State& state) {
+  if (pmpi_iprobe_ == nullptr) return state.SkipWithError("this MPI has no Fortran library");
+  MPI_Fint source = 0, tag = 1, world = MPI_Comm_c2f(MPI_COMM_WORLD), found = 0, error = 0;
+  MPI_Fint status[sizeof(MPI_Status) / sizeof(int)];
+  compare(state, 1,
+          [&](auto mpi) { mpi.fortran_iprobe(&source, &tag, &world, &found, status, &error); });
+}
+
+template <class Mpi, std::size_t... tag>
+void probe_from_each_site(std::index_sequence<tag...> /*tags*/) {
+  int found = 0;
+  const std::array codes{Mpi::iprobe(0, tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE)...};
+  benchmark::DoNotOptimize(codes.back());
+}
+
+void iprobe_from_1000_sites(benchmark::State& state) {
+  constexpr int sites = 1000;
+  compare(state, sites,
+          [](auto mpi) { probe_from_each_site<decltype(mpi)>(std::make_index_sequence<sites>()); });
+}
+
+void testany(benchmark::State& state) {
+  Outstanding outstanding(1);
+  int index = 0;
+  int done = 0;
+  compare(state, 1,
+          [&](auto mpi) { mpi.testany(1, outstanding.first(), &index, &done, MPI_STATUS_IGNORE); });
+}
+
 void test(benchmark::State& state) {
   Outstanding outstanding(1);
   int done = 0;
@@ -119,7 +140,10 @@ void irecv_isend_waitall(benchmark::State& state) {
 
 BENCHMARK(comm_rank);
 BENCHMARK(iprobe);
+BENCHMARK(fortran_iprobe);
+BENCHMARK(iprobe_from_1000_sites);
 BENCHMARK(test);
+BENCHMARK(testany);
 BENCHMARK(allreduce);
 #ifdef OPEN_MPI
 BENCHMARK(irecv_isend_waitall)->Arg(0)->Arg(100'000);
@@ -131,8 +155,16 @@ BENCHMARK(irecv_isend_waitall)->Arg(0);
 }  // namespace
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
   benchmark::Initialize(&argc, argv);
+  const bool threads = argc == 2 && std::string_view(argv[1]) == "threads";
+  if (!threads && benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  if (threads) {
+    int level = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
+    benchmark::RegisterBenchmark("comm_rank", comm_rank)->Threads(2);
+  } else {
+    MPI_Init(&argc, &argv);
+  }
   benchmark::RunSpecifiedBenchmarks();
   return MPI_Finalize();
 }

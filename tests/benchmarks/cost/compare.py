@@ -1,0 +1,214 @@
+#!/usr/bin/env python3
+"""Compares what mpitally and other profilers cost, under Open MPI on an idle machine.
+
+Within each round all tools take turns. A micro-benchmark's figure is its least over the rounds, and
+an application's is the median of its comparisons with the same round's bare run. The range over the
+rounds follows in brackets.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+LAMMPS_INPUT = Path("/usr/share/lammps/examples/melt/in.melt")
+TWO_EVENTS = "perf::TASK-CLOCK,perf::PAGE-FAULTS"
+MPIEXEC = shutil.which("mpiexec.openmpi") or "mpiexec"
+QUIET_JOB = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    # Probing for network cards takes longer, and varies more, than any of the tools.
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "^openib,ofi,uct,tcp",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+@dataclass
+class Tool:
+    name: str
+    # The variables that put it into an MPI program, if it profiles MPI.
+    mpi: dict = None
+    # For each kind of region, the variables that choose it.
+    regions: dict = field(default_factory=dict)
+    # Its library, and the functions that begin and end a region.
+    marks: tuple = ()
+
+
+BARE = Tool("bare", {})
+
+
+def tools_from(options):
+    wrappers = {"LD_PRELOAD": options.build / "lib" / "libmpitally-openmpi.so"}
+    off = {"MPITALLY_ENABLE": 0}
+    kinds = {
+        "time only": {"MPITALLY_EVENTS": "none"},
+        "default events": {},
+        "two events": {"MPITALLY_EVENTS": TWO_EVENTS},
+    }
+    yield Tool("mpitally", wrappers, kinds)
+    yield Tool("disabled", wrappers | off, {"time only": off})
+    if options.ipm:
+        yield Tool("IPM", {"LD_PRELOAD": options.ipm})
+    if options.mpip:
+        yield Tool("mpiP", {"LD_PRELOAD": options.mpip})
+    if options.caliper:
+        kinds = {"time only": {"CALI_CONFIG": "runtime-report"}}
+        marks = (options.caliper, "cali_begin_region", "cali_end_region")
+        yield Tool("Caliper", None, kinds, marks)
+    if options.papi:
+        marks = (options.papi, "PAPI_hl_region_begin", "PAPI_hl_region_end")
+        yield Tool("PAPI", None, {"two events": {"PAPI_EVENTS": TWO_EVENTS}}, marks)
+
+
+def execute(command, variables, ranks=0, before=()):
+    """Runs a command in the working folder, with the variables in its ranks only. Gives seconds."""
+    launcher = [MPIEXEC, "-n", ranks] if ranks else []
+    assignments = [f"{name}={value}" for name, value in variables.items()]
+    words = [str(word) for word in (*launcher, *before, "env", *assignments, *command)]
+    start = time.monotonic()
+    done = subprocess.run(words, capture_output=True, text=True, timeout=600, errors="replace")
+    seconds = time.monotonic() - start
+    if done.returncode != 0:
+        raise SystemExit(f"{' '.join(words)} gave {done.returncode}:\n{done.stderr}")
+    return seconds
+
+
+def micro(command, variables, pattern=".", ranks=0):
+    options = ["--benchmark_out=out.json", "--benchmark_min_time=0.05"]
+    execute([*command, *options, f"--benchmark_filter={pattern}"], variables, ranks)
+    for result in json.loads(Path("out.json").read_text())["benchmarks"]:
+        name = result["name"].replace("peer_", "").removesuffix("/threads:1")
+        for counter, unit in (("added_ns", "ns"), ("clock_pairs", "clock pairs")):
+            if counter in result:
+                yield name, unit, result[counter]
+
+
+def regions(build, tool):
+    for kind, variables in tool.regions.items():
+        everything = kind == "time only" and not tool.marks
+        pattern = "peer_pair" if tool.marks else "." if everything else "^pair/threads:1"
+        command = [build / "bin" / "benchmark_regions", *tool.marks]
+        for name, unit, value in micro(command, variables, pattern):
+            yield f"{name}, {kind} ({unit})", value
+
+
+def calls(build, tool):
+    program = build / "bin" / "benchmark_openmpi_calls"
+    for name, unit, value in micro([program], tool.mpi, ranks=1):
+        yield f"{name} ({unit})", value
+    pattern = "threads|^iprobe$|waitall/0"
+    for name, unit, value in micro([program, "threads"], tool.mpi, pattern):
+        yield f"{name}, THREAD_MULTIPLE ({unit})", value
+
+
+def hpcc(_, tool):
+    Path("hpccinf.txt").write_text(re.sub(r"(?m)^\d+( +Ps)$", r"1\1", HPCC_INPUT.read_text()))
+    yield "HPCC (x bare)", execute(["hpcc"], tool.mpi, 2)
+    report = Path("hpccoutf.txt").read_text()
+    rate = float(re.search(r"(?m)^MPIRandomAccess_GUPs=(.*)", report)[1])
+    yield "HPCC's MPIRandomAccess (x bare)", 1 / rate
+
+
+def lammps(_, tool):
+    peaks = ["time", "-a", "-o", "peaks", "-f", "%M"]
+    yield "LAMMPS melt (x bare)", execute(["lmp", "-in", LAMMPS_INPUT], tool.mpi, 2, peaks)
+    loop = re.search(r"Loop time of (\S+)", Path("log.lammps").read_text())
+    yield "LAMMPS melt's loop (x bare)", float(loop[1])
+    kilobytes = max(map(int, Path("peaks").read_text().split()))
+    yield "LAMMPS melt's resident memory (MB added)", kilobytes * 1024 / 1e6
+
+
+def start(build, tool):
+    command = [build / "bin" / "benchmark_openmpi_calls", "--benchmark_list_tests"]
+    yield "start and end, 2 ranks (ms added)", 1000 * execute(command, tool.mpi, 2)
+
+
+MICRO = {"regions": regions, "calls": calls}
+APPLICATIONS = {"hpcc": hpcc, "lammps": lammps, "start": start}
+
+
+def run_rounds(measure, build, tools, rounds):
+    """{row: {tool's name: a value for each round}}"""
+    values = defaultdict(lambda: defaultdict(list))
+    for turn in range(rounds):
+        first = turn % len(tools)
+        for tool in tools[first:] + tools[:first]:
+            with tempfile.TemporaryDirectory() as folder:
+                os.chdir(folder)
+                for row, value in measure(build, tool):
+                    values[row][tool.name].append(value)
+    return values
+
+
+def cell(row, values, bare):
+    if not values:
+        return ""
+    if bare:
+        ratio = "x bare" in row
+        values = [ours / base if ratio else ours - base for ours, base in zip(values, bare)]
+    figure = statistics.median(values) if bare else min(values)
+    digits = 0 if figure >= 100 else 1 if figure >= 10 else 2
+    return f"{figure:.{digits}f} [{min(values):.{digits}f}, {max(values):.{digits}f}]"
+
+
+def print_table(title, values, tools):
+    names = [tool.name for tool in tools if tool is not BARE]
+    lines = [[title, *names]] + [
+        [row, *(cell(row, found[name], found[BARE.name]) for name in names)]
+        for row, found in values.items()
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    print(flush=True)
+
+
+def existing(text):
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
+    return Path(text).resolve()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=existing, help="the build folder, with its benchmarks built")
+    for peer in ("ipm", "mpiP", "caliper", "papi"):
+        parser.add_argument(f"--{peer.lower()}", type=existing, metavar=f"lib{peer}.so")
+    parts = [*MICRO, *APPLICATIONS]
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if not (options.build / "bin" / "benchmark_openmpi_calls").exists():
+        parser.error(f"{options.build} has no benchmarks; they need Open MPI and libbenchmark-dev")
+
+    for name in [name for name in os.environ if name.startswith(("MPITALLY_", "PAPI_"))]:
+        del os.environ[name]
+    os.environ.update(QUIET_JOB)
+    every_tool = list(tools_from(options))
+    inputs = {"hpcc": HPCC_INPUT, "lammps": LAMMPS_INPUT}
+    for part in options.only:
+        if part in inputs and not inputs[part].exists():
+            print(f"{part}: not measured, since {inputs[part]} is not installed\n")
+            continue
+        tools = [t for t in every_tool if (t.regions if part == "regions" else t.mpi)]
+        if part in APPLICATIONS:
+            tools = [BARE, *(tool for tool in tools if tool.name != "disabled")]
+        measure = (MICRO | APPLICATIONS)[part]
+        print_table(part, run_rounds(measure, options.build, tools, options.rounds), tools)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,148 @@
+/* steady ROUNDS: repeats the quickest things that a rank does, for tests that count their cost.
+ * Each step runs in batches, through PMPI_* and through MPI_*, after a first to warm it up. */
+#include <fcntl.h>
+#include <mpi.h>
+#include <mpitally/mpitally.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+#include <valgrind/callgrind.h>
+
+#define WORLD MPI_COMM_WORLD
+#define EITHER(name, ...) (profiled ? MPI_##name(__VA_ARGS__) : PMPI_##name(__VA_ARGS__))
+#define TEN(statement)                                                                      \
+  statement statement statement statement statement statement statement statement statement \
+      statement
+enum { many = 10000 };
+
+static int profiled, rounds, number, flag;
+static MPI_Request unmatched[many];
+static char names[many][16];
+
+static void comm_rank(void) {
+  for (int round = 0; round < rounds; ++round) EITHER(Comm_rank, WORLD, &number);
+}
+
+static void iprobe(void) {
+  for (int round = 0; round < rounds; ++round) {
+    EITHER(Iprobe, 0, 1, WORLD, &flag, MPI_STATUS_IGNORE);
+  }
+}
+
+static void iprobe_from_many_sites(void) {
+  for (int round = 0; round < rounds; round += 1000) {
+    TEN(TEN(TEN(EITHER(Iprobe, 0, 1, WORLD, &flag, MPI_STATUS_IGNORE);)))
+  }
+}
+
+static void testany(void) {
+  for (int round = 0; round < rounds; ++round) {
+    EITHER(Testany, 1, unmatched, &number, &flag, MPI_STATUS_IGNORE);
+  }
+}
+
+static void allreduce(void) {
+  double in = 1, out;
+  for (int round = 0; round < rounds; ++round) {
+    EITHER(Allreduce, &in, &out, 1, MPI_DOUBLE, MPI_SUM, WORLD);
+  }
+}
+
+static void exchange(void) {
+  double in, out = 1;
+  MPI_Request requests[2];
+  for (int round = 0; round < rounds; ++round) {
+    EITHER(Irecv, &in, 1, MPI_DOUBLE, 0, 0, WORLD, &requests[0]);
+    EITHER(Isend, &out, 1, MPI_DOUBLE, 0, 0, WORLD, &requests[1]);
+    EITHER(Waitall, 2, requests, MPI_STATUSES_IGNORE);
+  }
+}
+
+static void pairs(int distinct) {
+  for (int round = 0; round < rounds; ++round) {
+    const char* name = names[number++ % distinct];
+    if (profiled) mpitally_region_begin(name), mpitally_region_end(name);
+  }
+}
+
+static void region(void) {
+  pairs(1);
+}
+
+static void many_regions(void) {
+  pairs(many);
+}
+
+static void deep_regions(void) {
+  for (int round = 0; profiled && round < rounds; round += 250) {
+    for (int level = 0; level < 250; ++level) mpitally_region_begin(names[0]);
+    for (int level = 0; level < 250; ++level) mpitally_region_end(names[0]);
+  }
+}
+
+static long proc_number(const char* path, const char* key) {
+  char text[4096] = "";
+  const int file = open(path, O_RDONLY);
+  const char* found = read(file, text, sizeof text - 1) > 0 ? strstr(text, key) : NULL;
+  close(file);
+  return found ? atol(found + strlen(key)) : -1;
+}
+
+/* Prints the step's name, and the reads, context switches and page faults of its last batch. A
+ * tracer sees each batch between two calls of access(). */
+static void measure(const char* name, void (*step)(void), int warm_ups) {
+  struct rusage before, after;
+  long reads = 0;
+  for (profiled = 0; profiled < 2; ++profiled) {
+    char label[64];
+    snprintf(label, sizeof label, "%s:%s", profiled ? "profiled" : "bare", name);
+    for (int batch = 0; batch < warm_ups; ++batch) step();
+    for (int batch = 0; batch < 3; ++batch) {
+      getrusage(RUSAGE_THREAD, &before);
+      reads = -proc_number("/proc/thread-self/io", "syscr:") - 1;
+      access(label, F_OK);
+      CALLGRIND_ZERO_STATS;
+      step();
+      CALLGRIND_DUMP_STATS_AT(label);
+      access("end of batch", F_OK);
+      reads += proc_number("/proc/thread-self/io", "syscr:");
+      getrusage(RUSAGE_THREAD, &after);
+    }
+  }
+  printf("%s %ld %ld %ld\n", name, reads,
+         after.ru_nvcsw + after.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw,
+         after.ru_minflt - before.ru_minflt);
+}
+#define MEASURE(step) measure(#step, step, 1)
+
+int main(int argc, char** argv) {
+  MPI_Comm idle;
+  MPI_Init(&argc, &argv);
+  rounds = atoi(argv[1]);
+  for (int at = 0; at < many; ++at) snprintf(names[at], sizeof names[at], "step %d", at);
+  MPI_Comm_dup(WORLD, &idle);
+  MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, idle, &unmatched[0]);
+  int posted = 1;
+
+  CALLGRIND_START_INSTRUMENTATION;
+  MEASURE(comm_rank);
+  MEASURE(iprobe);
+  MEASURE(iprobe_from_many_sites);
+  MEASURE(testany);
+  MEASURE(allreduce);
+  MEASURE(exchange);
+#ifdef OPEN_MPI /* MPICH searches the receives of all communicators for every message. */
+  for (; posted < many; ++posted) MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, idle, &unmatched[posted]);
+  measure("exchange_among_many_requests", exchange, 1);
+#endif
+  MEASURE(region);
+  MEASURE(deep_regions);
+  measure("many_regions", many_regions, 2 * many / rounds + 1);
+  CALLGRIND_STOP_INSTRUMENTATION;
+
+  for (int at = 0; at < posted; ++at) MPI_Send(NULL, 0, MPI_BYTE, 0, 0, idle);
+  MPI_Waitall(posted, unmatched, MPI_STATUSES_IGNORE);
+  return MPI_Finalize();
+}

@@ -1,0 +1,99 @@
+"""The hot paths stay cheap. Instructions and system calls are counted, since times vary."""
+
+import platform
+import re
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+from tallies import TIME_ONLY, calls_of
+
+ROUNDS = 1000
+# Instructions added to one round of a step of steady.c: about a fifth above what GCC 12 makes.
+BUDGETS = {
+    "comm_rank": 1,
+    "iprobe": 1,
+    "testany": 1,
+    "allreduce": 1,
+    "exchange": 1,
+    "region": 1,
+}
+AT_SCALE = {
+    "iprobe_from_many_sites": "iprobe",
+    "exchange_among_many_requests": "exchange",
+    "many_regions": "region",
+    "deep_regions": "region",
+}
+
+
+def run_steady(product, mpi, tool, variables, rounds=ROUNDS):
+    for name in ("valgrind", *tool[:1]):
+        if shutil.which(name) is None:
+            pytest.skip(f"{name} is not installed")
+    program = product.build("steady.c", mpi, flags=["-D_GNU_SOURCE"])
+    # A rank that yields when it finds no message makes system calls of its own.
+    variables = {"OMPI_MCA_mpi_yield_when_idle": 0, **variables}
+    return product.profile([*mpi.launch(1), *tool, program, rounds], variables)
+
+
+def added_instructions(product, mpi, variables):
+    if platform.machine() != "x86_64":
+        pytest.skip("the budgets are for x86-64")
+    tool = ["valgrind", "-q", "--tool=callgrind", "--instr-atstart=no", "--separate-threads=yes"]
+    run_steady(product, mpi, [*tool, "--callgrind-out-file=counts"], variables)
+    batches = defaultdict(list)
+    for path in Path().glob("counts.*-01"):
+        text = path.read_text()
+        if label := re.search(r"Client Request: (\w+):(\w+)", text):
+            batches[label.groups()].append(int(re.search(r"(?m)^totals: (\d+)", text)[1]))
+    # Now and then, the MPI does some work of its own.
+    return {
+        step: (min(counts) - min(batches["bare", step])) / ROUNDS
+        for (side, step), counts in batches.items()
+        if side == "profiled"
+    }
+
+
+def test_instructions_stay_within_budget_and_flat(product, mpi):
+    added = added_instructions(product, mpi, TIME_ONLY)
+    print(added)
+    assert calls_of(product, "MPI_Allreduce") == {0: 4 * ROUNDS}
+    assert {step: added[step] for step in BUDGETS if not 0 < added[step] <= BUDGETS[step]} == {}
+    assert {
+        step: count
+        for step, count in added.items()
+        if step not in BUDGETS and count > 1.15 * added[AT_SCALE[step]]
+    } == {}
+
+
+def test_a_disabled_profiler_adds_a_few_instructions(product):
+    added = added_instructions(product, product.require_mpi("openmpi"), {"MPITALLY_ENABLE": 0})
+    print(added)
+    calls = {"comm_rank": 1, "iprobe": 1, "allreduce": 1, "exchange": 3, "region": 2}
+    assert {step: added[step] for step in calls if not 0 < added[step] <= 20 * calls[step]} == {}
+
+
+def test_calls_and_timed_regions_make_no_system_call(product):
+    # Open MPI polls its own descriptors every so often, and MPICH does not.
+    run_steady(product, product.require_mpi("mpich"), ["strace", "-o", "trace"], TIME_ONLY)
+    batches = re.findall(
+        r'(?s)access\("profiled:(\w+)".*?\n(.*?)access\("end of batch"', Path("trace").read_text()
+    )
+    assert {step for step, _ in batches} >= set(BUDGETS)
+    assert [batch for batch in batches if batch[1]] == []
+
+
+def test_the_task_clock_is_read_from_the_kernel_only_after_a_switch(product):
+    # A tracer would switch the thread out at every read, so the kernel's own count is used.
+    mpi = product.require_mpi("openmpi")
+    job = run_steady(product, mpi, [], {"MPITALLY_EVENTS": "task-clock"}, 100_000)
+    if "not counting" in job.stderr or not Path("/proc/thread-self/io").exists():
+        pytest.skip("this kernel does not let the task clock, or a thread's reads, be counted")
+    steps = {name: [*map(int, rest)] for name, *rest in map(str.split, job.stdout.splitlines())}
+    for step in ("region", "deep_regions", "many_regions"):
+        reads, switches, _ = steps[step]
+        assert 0 <= reads <= 2 * switches + 1
+    assert all(float(row["task-clock"]) > 0 for row in product.table("regions")[:1])
+    # Memory does not follow the number of calls.
+    assert {step: faults for step, (_, _, faults) in steps.items() if faults > 2} == {}
