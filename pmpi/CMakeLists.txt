@@ -7,18 +7,18 @@ function(mpitally_add_wrappers family includes libraries)
   set(target mpitally_${family})
   set(header "${CMAKE_CURRENT_BINARY_DIR}/${family}.i")
   set(wrappers "${CMAKE_CURRENT_BINARY_DIR}/${family}_wrappers.cpp")
+  set(quick "${CMAKE_CURRENT_BINARY_DIR}/${family}_quick_wrappers.cpp")
   list(TRANSFORM includes PREPEND -I OUTPUT_VARIABLE include_flags)
-  add_custom_command(OUTPUT "${wrappers}" BYPRODUCTS "${header}"
+  add_custom_command(OUTPUT "${wrappers}" "${quick}" BYPRODUCTS "${header}"
     COMMAND "${CMAKE_C_COMPILER}" -E -P ${include_flags} prototypes.h -o "${header}"
     COMMAND Python3::Interpreter generate.py --table calls.txt --header "${header}"
-            --nm "${CMAKE_NM}" --output "${wrappers}" ${libraries}
+            --nm "${CMAKE_NM}" --output "${wrappers}" --quick-output "${quick}" ${libraries}
     DEPENDS generate.py calls.txt prototypes.h ${libraries}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" VERBATIM)
-  # It defines the MPI's names with other types than mpi.h gives them.
-  set_source_files_properties("${wrappers}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties("${wrappers}" "${quick}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
   mpitally_sources(sources . rules)
-  add_library(${target} SHARED ${sources} "${wrappers}")
+  add_library(${target} SHARED ${sources} "${wrappers}" "${quick}")
   target_include_directories(${target} SYSTEM PRIVATE ${includes})
   target_link_libraries(${target} PUBLIC mpitally_core PRIVATE mpitally_base)
   # The wrappers must come before the MPI wherever a user lists them, and --as-needed would drop the

@@ -11,8 +11,8 @@ namespace mpitally::pmpi {
 // Arrays and results may be read only once the MPI has accepted the call.
 class Arguments {
  public:
-  explicit Arguments(Invocation& invocation) : Arguments(invocation, invocation.is_fortran()) {}
-  Arguments(Invocation& invocation, bool fortran) : invocation_(invocation), fortran_(fortran) {}
+  explicit Arguments(Invocation& invocation)
+      : invocation_(invocation), fortran_(invocation.is_fortran()) {}
 
   const Entry& entry() const { return *invocation_.entry; }
   bool fortran() const { return fortran_; }

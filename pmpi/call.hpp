@@ -45,9 +45,12 @@ namespace mpitally::pmpi {
 // The outermost MPI call of a thread, from entry to return.
 class Call : public Arguments {
  public:
-  [[gnu::always_inline]] Call(Invocation& invocation, bool fortran, rank::ThreadState& thread,
-                              segment::CallRecord& record)
-      : Arguments(invocation, fortran), scope_(thread, record) {}
+  [[gnu::always_inline]] Call(Invocation& invocation, rank::ThreadState& thread,
+                              segment::CallRecord& record, ClockSource clock, bool recorded)
+      : Arguments(invocation), scope_(thread, record, clock), recorded_(recorded) {
+    if (entry().function.kind != CallKind::poll || thread.describe_poll_at == Ticks{})
+      await_nothing();
+  }
 
   // Makes, times and counts the call.
   [[gnu::always_inline]] void forward_unchecked() {
@@ -58,9 +61,8 @@ class Call : public Arguments {
 
   // The same, returning MPI's error code.
   [[gnu::always_inline]] int forward_for_code() {
-    // In mpi_f08, ierror is optional. The last word is never an argument, so it can take its place.
-    static_assert(sizeof(MPI_Fint) <= sizeof(Word));
-    if (fortran() && word(last() + 1) == 0) word(last() + 1) = to_word(&word(max_words - 1));
+    // In mpi_f08, ierror is optional.
+    if (fortran() && word(last() + 1) == 0) word(last() + 1) = to_word(&own().ierror);
     forward_unchecked();
     return fortran() ? integer(last() + 1, 0) : from_word<int>(result_);
   }
@@ -74,7 +76,7 @@ class Call : public Arguments {
   segment::CallRecord& site() const { return scope_.record(); }
   rank::ThreadState& thread() const { return scope_.thread(); }
   WrapperThread& own() const { return wrapper_thread(thread()); }
-  bool recorded() const { return &site() != &own().unrecorded; }
+  bool recorded() const { return recorded_; }
 
   // Null if the handle is not known. Never asks the MPI, which has yet to check the handle.
   [[gnu::always_inline]] Communicator* known_communicator() const {
@@ -109,13 +111,22 @@ class Call : public Arguments {
     record->bytes.add(size);
   }
 
-  [[gnu::always_inline]] void count_poll(bool found) const {
-    if (found) return;
+  // After a poll. If it failed, `describe` says what it was for, with the functions below. That
+  // costs more than a poll does, so in a tight loop it is done only every few microseconds.
+  template <class Describe>
+  [[gnu::always_inline]] void count_poll(bool found, Describe describe) const {
+    constexpr std::uint64_t ticks_between_descriptions = 1 << 14;
+    if (found) return await_nothing();
     site().failed_polls.add(1);
     site().failed_poll_ticks.add(mpitally::count(duration_));
+    if (entered() >= thread().describe_poll_at) [[unlikely]] {
+      await_nothing();
+      describe();
+      thread().describe_poll_at = Ticks{mpitally::count(entered()) + ticks_between_descriptions};
+    }
   }
 
-  // These say, before the call is forwarded, what it may block on.
+  // These say what the call waits for: before it is forwarded, if it may block.
   [[gnu::always_inline]] void await_message(const Operation& message) const {
     segment::ThreadRecord& position = *thread().record;
     const std::uint32_t index = position.pending_count.get();
@@ -156,45 +167,17 @@ class Call : public Arguments {
   }
 
  private:
+  [[gnu::always_inline]] void await_nothing() const {
+    segment::ThreadRecord& position = *thread().record;
+    position.pending_count.set(0);
+    position.sequence.set(0);
+    thread().describe_poll_at = Ticks{};
+  }
+
   rank::CallScope scope_;
+  bool recorded_;
   Word result_ = 0;
   Ticks duration_{};
 };
-
-// Runs `rule` on the call, which it must forward once. A call within another is only passed on:
-// Fortran bindings and MPI-IO are themselves written in MPI.
-template <class Body>
-[[gnu::always_inline]] inline Word intercept(Invocation& invocation, bool fortran, Body rule) {
-  rank::ThreadState* thread = rank::this_thread;
-  const bool recording = rank::mode.load(std::memory_order_relaxed) == rank::Mode::recording;
-  if (thread != nullptr && thread->in_call) return pass(invocation);
-  if (!recording || thread == nullptr || thread->wrapper_state == nullptr) [[unlikely]] {
-    thread = admit_thread();
-    if (thread == nullptr) return pass(invocation);
-  }
-  Call call(invocation, fortran, *thread,
-            recording ? rank::call_record(*thread, invocation.entry->function, invocation.caller)
-                      : wrapper_thread(*thread).unrecorded);
-  rule(call);
-  return call.result();
-}
-
-// Defines the rule that calls.txt names, as a function of `call`.
-#define MPITALLY_RULE(name)                                                                       \
-  inline void name##_body(Call& call);                                                            \
-  [[gnu::flatten]] Word name(Invocation& invocation) {                                            \
-    return intercept(invocation, invocation.is_fortran(), [](Call& call) { name##_body(call); }); \
-  }                                                                                               \
-  [[gnu::always_inline]] inline void name##_body(Call& call)
-
-// The same for a call that can be very quick. It is compiled once for C and once for Fortran.
-#define MPITALLY_HOT_RULE(name)                                          \
-  inline void name##_body(Call& call);                                   \
-  [[gnu::flatten]] Word name(Invocation& invocation) {                   \
-    const auto body = [](Call& call) { name##_body(call); };             \
-    return invocation.is_fortran() ? intercept(invocation, true, body)   \
-                                   : intercept(invocation, false, body); \
-  }                                                                      \
-  [[gnu::always_inline]] inline void name##_body(Call& call)
 
 }  // namespace mpitally::pmpi

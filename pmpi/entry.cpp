@@ -27,12 +27,12 @@ bool asks_state(const Entry& entry) {
 
 }  // namespace
 
-std::atomic<bool> live{false};
+std::atomic<Activity> activity{Activity::idle};
 
-void* find_next(Entry& entry) noexcept {
-  if (void* next = next_symbol(entry.symbol)) {
-    entry.next.store(next, std::memory_order_relaxed);
-    return next;
+void* find_next(const Entry& entry, Next& next) noexcept {
+  if (void* found = next_symbol(entry.symbol)) {
+    next.store(found, std::memory_order_relaxed);
+    return found;
   }
   if (asks_state(entry)) return reinterpret_cast<void*>(&answer_no);
   char text[200];

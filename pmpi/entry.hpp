@@ -51,11 +51,13 @@ struct Entry {
   std::uint8_t communicator_at;
   std::uint8_t created_at;
   std::uint8_t datatype_at;
-  std::atomic<void*> next{nullptr};  // the following tool's definition, or the MPI's
 };
 
-// Fills in `entry.next`, if the process has another definition. Returns something callable.
-[[gnu::cold, gnu::noinline]] void* find_next(Entry& entry) noexcept;
+// Where a symbol's calls go: the following tool's definition, or the MPI's. Null until needed.
+using Next = std::atomic<void*>;
+
+// Fills in `next`, if the process has another definition. Returns something callable.
+[[gnu::cold, gnu::noinline]] void* find_next(const Entry& entry, Next& next) noexcept;
 
 // Calls are forwarded with one of three lengths, since a function ignores surplus arguments.
 inline constexpr std::size_t few_words = 6;
@@ -64,27 +66,37 @@ inline constexpr std::size_t max_words = 16;
 
 // One call of an entry. A rule may replace arguments before it forwards them.
 struct Invocation {
-  Entry* entry;
+  const Entry* entry;
   const void* caller;
+  void* next;
   Word words[max_words];
+
+  template <class... Words>
+  [[gnu::always_inline]] Invocation(const Entry& called, const void* from, void* to, Words... given)
+      : entry(&called), caller(from), next(to) {
+    constexpr std::size_t size = sizeof...(Words);
+    static_assert(size <= max_words);
+    constexpr std::size_t forwarded = size <= few_words    ? few_words
+                                      : size <= more_words ? more_words
+                                                           : max_words;
+    std::size_t at = 0;
+    ((words[at++] = given), ...);
+    for (; at < forwarded; ++at) words[at] = 0;
+  }
 
   bool is_fortran() const { return entry->language != Language::c; }
 
   [[gnu::always_inline]] Word forward() const {
-    void* next = entry->next.load(std::memory_order_relaxed);
-    if (next == nullptr) [[unlikely]] {
-      next = find_next(*entry);
-    }
-    if (entry->words <= few_words) return call(next, std::make_index_sequence<few_words>());
+    if (entry->words <= few_words) return call(std::make_index_sequence<few_words>());
     if (entry->words <= more_words) [[likely]] {
-      return call(next, std::make_index_sequence<more_words>());
+      return call(std::make_index_sequence<more_words>());
     }
-    return call(next, std::make_index_sequence<max_words>());
+    return call(std::make_index_sequence<max_words>());
   }
 
  private:
   template <std::size_t... at>
-  [[gnu::always_inline]] Word call(void* next, std::index_sequence<at...>) const {
+  [[gnu::always_inline]] Word call(std::index_sequence<at...>) const {
     return reinterpret_cast<Word (*)(decltype(Word{at})...)>(next)(words[at]...);
   }
 };
@@ -94,28 +106,25 @@ using Rule = Word(Invocation&);
 // Forwards a call without recording it.
 Word pass(Invocation& invocation);
 
-// True while an MPI of this library's family is initialised and profiled.
-extern __attribute__((visibility("hidden"))) std::atomic<bool> live;
+enum class Activity : std::uint8_t {
+  idle,       // no MPI of this library's family is initialised and profiled
+  following,  // rules run
+  hurrying,   // and calls are recorded by the cycle counter, as the quick wrappers assume
+};
+extern __attribute__((visibility("hidden"))) std::atomic<Activity> activity;
 
 template <Rule rule, CallKind kind, class... Words>
-[[gnu::always_inline]] inline Word enter(Entry& entry, const void* caller, Words... words) {
-  constexpr std::size_t given = sizeof...(Words);
-  static_assert(given < max_words);
-  constexpr std::size_t forwarded = given <= few_words    ? few_words
-                                    : given <= more_words ? more_words
-                                                          : max_words;
-  const bool wanted = kind == CallKind::init || live.load(std::memory_order_acquire);
-  if (!wanted) {
-    void* next = entry.next.load(std::memory_order_relaxed);
-    if (next != nullptr) return reinterpret_cast<Word (*)(Words...)>(next)(words...);
+[[gnu::always_inline]] inline Word enter(const Entry& entry, Next& known, const void* caller,
+                                         Words... words) {
+  void* next = known.load(std::memory_order_relaxed);
+  if (next == nullptr) [[unlikely]] {
+    next = find_next(entry, known);
   }
-  Invocation invocation;
-  invocation.entry = &entry;
-  invocation.caller = caller;
-  std::size_t at = 0;
-  ((invocation.words[at++] = words), ...);
-  for (; at < forwarded; ++at) invocation.words[at] = 0;
-  return (wanted ? rule : pass)(invocation);
+  if (kind != CallKind::init && activity.load(std::memory_order_acquire) == Activity::idle) {
+    return reinterpret_cast<Word (*)(Words...)>(next)(words...);
+  }
+  Invocation invocation(entry, caller, next, words...);
+  return rule(invocation);
 }
 
 }  // namespace mpitally::pmpi

@@ -23,6 +23,7 @@ class Row:
     kind: str
     form: str
     rule: str
+    quick: bool
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Binding:
     language: str
     spellings: tuple[str, ...]
     large: bool = False
+
+    def is_quick(self, row: Row) -> bool:
+        return row.quick and not self.large
 
 
 BINDINGS = (
@@ -50,7 +54,11 @@ BINDINGS = (
 
 def read_table(path: Path) -> list[Row]:
     lines = (line.split() for line in path.read_text().splitlines())
-    return [Row(*words[:4]) for words in lines if words and not words[0].startswith("#")]
+    return [
+        Row(words[0], words[1], words[2], words[3], words[4:] == ["quick"])
+        for words in lines
+        if words and not words[0].startswith("#")
+    ]
 
 
 def read_prototypes(header: Path) -> dict[str, list[str]]:
@@ -90,22 +98,34 @@ def wrapper(
     created = position(parameters, r"MPI_Comm\s*\*\s*\w*")
     datatype = position(parameters, r"MPI_Datatype\b\s*\w*")
     yield (
-        f'static constinit Entry entry_{symbol}{{{{"{name}", {number}, CallKind::{row.kind}, '
+        f'constexpr Entry entry_{symbol}{{{{"{name}", {number}, CallKind::{row.kind}, '
         f'moves_data(Form::{row.form})}}, "{symbol}", Language::{binding.language}, '
         f"{str(binding.large).lower()}, Form::{row.form}, {len(words)}, {len(parameters)}, "
         f"{communicator}, {created}, {datatype}}};"
     )
-    arguments = ", ".join([f"entry_{symbol}", "__builtin_return_address(0)", *words])
-    yield f"MPITALLY_WRAPPER Word {symbol}({signature}) {{"
-    yield f"  return enter<rules::{row.rule}, CallKind::{row.kind}>({arguments});"
+    yield f"static constinit Next next_{symbol};"
+    # The C++ names differ from the symbols, which mpi.h declares with other types.
+    yield f'MPITALLY_WRAPPER Word wrap_{symbol}({signature}) asm("{symbol}");'
+    inlining = "[[gnu::flatten]] " if binding.is_quick(row) else ""
+    yield f"{inlining}Word wrap_{symbol}({signature}) {{"
+    rule, known = f"rules::{row.rule}", f"entry_{symbol}, next_{symbol}"
+    arguments = ", ".join(["__builtin_return_address(0)", *words])
+    if binding.is_quick(row):
+        yield f"  return enter_quickly<{rule}, {rule}_body, {known}>({arguments});"
+    else:
+        yield f"  return enter<{rule}, CallKind::{row.kind}>({known}, {arguments});"
     yield "}"
     for alias in symbols[1:]:
-        yield f'MPITALLY_WRAPPER Word {alias}({signature}) __attribute__((alias("{symbol}")));'
+        yield f'MPITALLY_WRAPPER Word wrap_{alias}({signature}) asm("{alias}")'
+        yield f'    __attribute__((alias("{symbol}")));'
 
 
-def source(table: list[Row], prototypes: dict[str, list[str]], exported: set[str]) -> Iterator[str]:
+def source(
+    table: list[Row], prototypes: dict[str, list[str]], exported: set[str], quick: bool
+) -> Iterator[str]:
+    """The quick wrappers are a file of their own, since only they depend on the rules' text."""
     yield "// Written by generate.py from calls.txt."
-    yield '#include "pmpi/entry.hpp"'
+    yield '#include "pmpi/rules/quick.hpp"' if quick else '#include "pmpi/entry.hpp"'
     yield "namespace mpitally::pmpi {"
     for rule in sorted({row.rule for row in table if row.kind != "-"}):
         yield f"namespace rules {{ Word {rule}(Invocation&); }}"
@@ -119,7 +139,7 @@ def source(table: list[Row], prototypes: dict[str, list[str]], exported: set[str
             spellings = (spelling.format(**forms) for spelling in binding.spellings)
             symbols = [symbol for symbol in spellings if symbol in exported]
             parameters = prototypes.get(f"{name}_c" if binding.large else name)
-            if symbols and parameters is not None:
+            if symbols and parameters is not None and binding.is_quick(row) == quick:
                 yield from wrapper(name, number, row, binding, symbols, parameters)
     yield "}"
 
@@ -130,14 +150,13 @@ def main() -> None:
     parser.add_argument("--header", type=Path, required=True, help="mpi.h, preprocessed")
     parser.add_argument("--nm", default="nm")
     parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--quick-output", type=Path, required=True)
     parser.add_argument("libraries", nargs="+", help="the MPI's C and Fortran libraries")
     options = parser.parse_args()
-    lines = source(
-        read_table(options.table),
-        read_prototypes(options.header),
-        read_symbols(options.nm, options.libraries),
-    )
-    options.output.write_text("\n".join(lines) + "\n")
+    table, prototypes = read_table(options.table), read_prototypes(options.header)
+    exported = read_symbols(options.nm, options.libraries)
+    for path, quick in ((options.output, False), (options.quick_output, True)):
+        path.write_text("\n".join(source(table, prototypes, exported, quick)) + "\n")
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ struct WrapperThread {
   CollectiveSampler sampler;
   Buffer<MPI_Request> requests;
   Buffer<StatusSpace> statuses;
+  MPI_Fint ierror = 0;  // for a caller that passes none
 };
 
 // The calling thread, with its WrapperThread, or null if its calls are not followed.

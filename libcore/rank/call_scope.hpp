@@ -1,6 +1,7 @@
 // How the wrapper libraries count and time an MPI call.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "libcore/rank/mpi_function.hpp"
@@ -16,11 +17,18 @@ inline std::uint64_t call_key(const MpiFunction& function, const void* return_ad
 MPITALLY_PRIVATE_API segment::CallRecord* add_call(ThreadState& thread, const MpiFunction& function,
                                                    const void* return_address) noexcept;
 
+// Null for a call from a new place.
+[[gnu::always_inline]] inline segment::CallRecord* find_call(const ThreadState& thread,
+                                                             const MpiFunction& function,
+                                                             const void* return_address) {
+  return thread.calls.find(call_key(function, return_address),
+                           reinterpret_cast<std::uintptr_t>(thread.region));
+}
+
 [[gnu::always_inline]] inline segment::CallRecord& call_record(ThreadState& thread,
                                                                const MpiFunction& function,
                                                                const void* return_address) {
-  segment::CallRecord* record = thread.calls.find(call_key(function, return_address),
-                                                  reinterpret_cast<std::uintptr_t>(thread.region));
+  segment::CallRecord* record = find_call(thread, function, return_address);
   if (record == nullptr) [[unlikely]] {
     record = add_call(thread, function, return_address);
   }
@@ -29,7 +37,7 @@ MPITALLY_PRIVATE_API segment::CallRecord* add_call(ThreadState& thread, const Mp
 
 // One recorded call:
 //
-//     CallScope call(thread, call_record(thread, function, __builtin_return_address(0)));
+//     CallScope call(thread, call_record(thread, function, return_address), thread.clock);
 //     ... say in the ThreadRecord what it waits for ...
 //     call.start();
 //     const int result = next(arguments...);
@@ -39,39 +47,42 @@ MPITALLY_PRIVATE_API segment::CallRecord* add_call(ThreadState& thread, const Mp
 // past it, the call is left uncounted.
 class CallScope {
  public:
-  [[gnu::always_inline]] CallScope(ThreadState& thread, segment::CallRecord& record)
-      : thread_(thread), record_(&record) {
+  [[gnu::always_inline]] CallScope(ThreadState& thread, segment::CallRecord& record,
+                                   ClockSource clock)
+      : thread_(thread), record_(&record), clock_(clock) {
     thread.in_call = true;
-    segment::ThreadRecord& position = *thread.record;
-    position.pending_count.set(0);
-    position.sequence.set(0);
-    position.last_call.set(record.head.id);
   }
   CallScope(const CallScope&) = delete;
   CallScope& operator=(const CallScope&) = delete;
   [[gnu::always_inline]] ~CallScope() {
-    thread_.record->open_call.set(segment::RecordId::none);
+    if (open_) thread_.record->open_call.set(segment::RecordId::none);
     thread_.in_call = false;
   }
 
   [[gnu::always_inline]] void start() {
     segment::ThreadRecord& position = *thread_.record;
-    entered_ = read_clock(thread_.clock);
+    const segment::RecordId id = record_->head.id;
+    position.last_call.set(id);
+    entered_ = read_clock(clock_);
     position.entered.set(entered_);
-    position.open_call.publish(record_->head.id);
+    position.open_call.publish(id);
+    open_ = true;
   }
 
   // Counts the call, and returns how long it took.
   [[gnu::always_inline]] Ticks stop() {
-    const std::uint64_t ticks = count(elapsed(entered_, read_clock(thread_.clock)));
+    std::uint64_t ticks = count(read_clock(clock_)) - count(entered_);
     thread_.record->open_call.set(segment::RecordId::none);
-    record_->ticks.publish(record_->ticks.get() + ticks);
+    open_ = false;
+    if (ticks > record_->max_ticks.get()) [[unlikely]] {
+      // The difference has wrapped round if the thread moved to a core whose counter is behind.
+      if (static_cast<std::int64_t>(ticks) < 0) ticks = 0;
+      record_->max_ticks.set(std::max(ticks, record_->max_ticks.get()));
+    }
     if (ticks < record_->min_ticks.get()) [[unlikely]] {
       record_->min_ticks.set(ticks);
     }
-    if (ticks > record_->max_ticks.get()) [[unlikely]] {
-      record_->max_ticks.set(ticks);
-    }
+    record_->ticks.publish(record_->ticks.get() + ticks);
     record_->calls.publish(record_->calls.get() + 1);
     return Ticks{ticks};
   }
@@ -83,6 +94,8 @@ class CallScope {
  private:
   ThreadState& thread_;
   segment::CallRecord* record_;
+  ClockSource clock_;
+  bool open_ = false;
   Ticks entered_{};
 };
 

@@ -12,7 +12,12 @@ namespace mpitally::rank {
 template <class Value>
 class PairTable {
  public:
-  Value* find(std::uint64_t first, std::uint64_t second) const {
+  [[gnu::always_inline]] Value* find(std::uint64_t first, std::uint64_t second) const {
+    const Slot& slot = slots_[home(first, second) & mask_];
+    if (slot.first == first && slot.second == second) [[likely]] {
+      if (slot.value == nullptr) __builtin_unreachable();
+      return slot.value;
+    }
     return slot_for(first, second).value;
   }
 
@@ -28,16 +33,19 @@ class PairTable {
   std::size_t size() const { return size_; }
 
  private:
-  struct Slot {
+  struct alignas(32) Slot {
     std::uint64_t first = 0;
     std::uint64_t second = 0;
     Value* value = nullptr;
   };
 
+  static std::size_t home(std::uint64_t first, std::uint64_t second) {
+    return (first + (second << 20)) * 0x9e3779b97f4a7c15 >> 40;
+  }
+
   // The key's slot, or the empty one where it would go.
   Slot& slot_for(std::uint64_t first, std::uint64_t second) const {
-    std::size_t index = (first + (second << 20)) * 0x9e3779b97f4a7c15 >> 40;
-    for (;; ++index) {
+    for (std::size_t index = home(first, second);; ++index) {
       Slot& slot = slots_[index & mask_];
       if (slot.first == first && slot.second == second) [[likely]] {
         return slot;

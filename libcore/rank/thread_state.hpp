@@ -31,6 +31,8 @@ struct ThreadState {
   ClockSource clock = ClockSource::system;
   bool in_call = false;
   bool counting = false;  // regions read counters
+  // While it polls in vain: when its ThreadRecord is next to be told what for. Otherwise 0.
+  Ticks describe_poll_at{};
   PairTable<segment::CallRecord> calls;
   // For the wrapper library's own state. It stays with this object, which outlives its thread and
   // may be given to a later one.

@@ -123,7 +123,7 @@ struct ThreadRecord {
   Shared<RecordId> last_call;  // the latest to be entered
   Shared<Ticks> entered;
 
-  // What `last_call` waits for. Entering a call zeroes `pending_count` and `sequence`.
+  // What `last_call` waits for; in a run of failed polls, one of those of the last microseconds.
   Shared<std::uint64_t> communicator;
   Shared<std::uint64_t> sequence;       // of a collective on `communicator`, from 1
   Shared<std::uint32_t> pending_count;  // may exceed max_pending

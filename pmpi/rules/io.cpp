@@ -1,6 +1,6 @@
 // Writes count as bytes sent. Reads count as bytes received, from their status, since a file may
 // end early.
-#include "pmpi/call.hpp"
+#include "pmpi/rule.hpp"
 
 namespace mpitally::pmpi::rules {
 

@@ -6,15 +6,12 @@
 #include <mutex>
 
 #include "libcore/system/start_notice.hpp"
-#include "pmpi/call.hpp"
+#include "pmpi/rules/plain.hpp"
 #include "pmpi/symbols.hpp"
 
 namespace mpitally::pmpi::rules {
 
-// For calls that are only counted and timed.
-MPITALLY_RULE(plain) {
-  call.forward_unchecked();
-}
+MPITALLY_GENERAL_RULE(plain)
 
 namespace {
 
@@ -54,9 +51,23 @@ void announce_world() {
   world_known = true;
 }
 
+// Under `start_lock`, after any change to what it depends on.
+void update_activity() {
+  const rank::ThreadState* thread = rank::adopt_thread();
+  const bool can_hurry = rank::mode.load() == rank::Mode::recording && thread != nullptr &&
+                         thread->clock == ClockSource::cycle_counter;
+  activity.store(can_hurry ? Activity::hurrying : Activity::following, std::memory_order_release);
+}
+
 void open_model() {
   open_models.fetch_add(1);
-  live.store(true, std::memory_order_release);
+  update_activity();
+}
+
+void pause_calls(bool paused) {
+  const std::lock_guard guard(start_lock);
+  rank::set_paused(paused);
+  update_activity();
 }
 
 bool is_world_initialised() {
@@ -101,7 +112,7 @@ Word init(Invocation& invocation) {
 
 Word session_init(Invocation& invocation) {
   if (!prepare_to_start()) return pass(invocation);
-  return intercept(invocation, invocation.is_fortran(), [](Call& call) {
+  return intercept(invocation, [](Call& call) {
     if (!call.forward()) return;
     const std::lock_guard guard(start_lock);
     if (open_models.load() == 0 && !find_session_world(call)) return;
@@ -120,7 +131,7 @@ Word finalize(Invocation& invocation) {
   if (last) rank::mpi_finalising();
   const Word result = plain(invocation);
   if (last) {
-    live.store(false, std::memory_order_release);
+    activity.store(Activity::idle, std::memory_order_release);
     rank::mpi_finalised();
   }
   return result;
@@ -136,9 +147,9 @@ Word abort_job(Invocation& invocation) {
 // a flush, and negative ones mean something only to other tools.
 Word pcontrol(Invocation& invocation) {
   const int level = Arguments(invocation).integer(0);
-  if (level == 1) rank::set_paused(false);
+  if (level == 1) pause_calls(false);
   const Word result = plain(invocation);
-  if (level == 0) rank::set_paused(true);
+  if (level == 0) pause_calls(true);
   return result;
 }
 

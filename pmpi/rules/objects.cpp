@@ -1,10 +1,9 @@
 // Making, naming and freeing communicators and datatypes.
 #include "libcore/system/hash.hpp"
 #include "pmpi/collective.hpp"
+#include "pmpi/rules/plain.hpp"
 
 namespace mpitally::pmpi::rules {
-
-Word plain(Invocation& invocation);
 
 namespace {
 

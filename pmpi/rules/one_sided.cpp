@@ -1,5 +1,5 @@
 // One-sided calls count at the origin, when they are issued.
-#include "pmpi/call.hpp"
+#include "pmpi/rule.hpp"
 
 namespace mpitally::pmpi::rules {
 namespace {

@@ -1,58 +1,7 @@
-// Sends, receives and probes. A send counts when it is posted, and a receive when it has arrived.
-#include "pmpi/call.hpp"
+#include "pmpi/rules/point_to_point.hpp"
 
 namespace mpitally::pmpi::rules {
 namespace {
-
-using Kind = Operation::Kind;
-
-// One message of a call, from the position of its peer, which its tag follows.
-class Envelope {
- public:
-  [[gnu::always_inline]] Envelope(const Call& call, Kind kind, int peer_at)
-      : rank_(call.integer(peer_at)) {
-    const int tag = call.integer(peer_at + 1);
-    operation_.kind = kind;
-    operation_.tag = tag == MPI_ANY_TAG ? any_tag : tag;
-    address(call.known_communicator());
-  }
-
-  [[gnu::always_inline]] void await(const Call& call) const {
-    if (exists()) call.await_message(operation_);
-  }
-
-  // After success. False if there is no message.
-  [[gnu::always_inline]] bool confirm(const Call& call) {
-    if (operation_.communicator == 0) [[unlikely]] {
-      Communicator* known = call.known_communicator();
-      address(known != nullptr ? known : add_parentless_communicator(call.communicator()));
-    }
-    return exists();
-  }
-
-  bool exists() const { return rank_ != MPI_PROC_NULL; }
-  std::int32_t peer() const { return operation_.peer; }
-  const Operation& operation() const { return operation_; }
-  Operation received_at(segment::CallRecord& site) const {
-    Operation receive = operation_;
-    receive.site = &site;
-    return receive;
-  }
-
- private:
-  [[gnu::always_inline]] void address(Communicator* communicator) {
-    if (communicator == nullptr) return;
-    operation_.communicator = communicator->id();
-    operation_.peer = communicator->world_rank(rank_);
-  }
-
-  int rank_;
-  Operation operation_;
-};
-
-[[gnu::always_inline]] inline void count_arrival(const Call& call) {
-  count_received(call.site(), status_bytes(read_status(call)));
-}
 
 // MPICH before 4.2 leaves the status of MPI_Isendrecv empty, so what was asked for has to do.
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
@@ -98,37 +47,16 @@ void prepare_partitions(Call& call, Kind kind) {
 
 }  // namespace
 
-MPITALLY_HOT_RULE(send) {
-  Envelope message(call, Kind::send, 3);
-  message.await(call);
-  if (call.forward() && message.confirm(call)) call.count_message(message.peer(), call.bytes(1));
-}
-
-MPITALLY_HOT_RULE(post_send) {
-  Envelope message(call, Kind::send, 3);
-  if (!call.forward() || !message.confirm(call)) return;
-  call.count_message(message.peer(), call.bytes(1));
-  call.follow_request(message.operation());
-}
+MPITALLY_GENERAL_RULE(send)
+MPITALLY_GENERAL_RULE(post_send)
+MPITALLY_GENERAL_RULE(receive)
+MPITALLY_GENERAL_RULE(post_receive)
+MPITALLY_GENERAL_RULE(poll_probe)
 
 MPITALLY_RULE(prepare_send) {
   Envelope message(call, Kind::send, 3);
   if (!call.forward() || !message.confirm(call)) return;
   call.follow_persistent_request(message.operation(), {true, call.bytes(1), 0});
-}
-
-MPITALLY_HOT_RULE(receive) {
-  Envelope message(call, Kind::receive, 3);
-  message.await(call);
-  StatusSpace status;
-  supply_status(call, status);
-  if (call.forward() && message.confirm(call)) count_arrival(call);
-}
-
-MPITALLY_HOT_RULE(post_receive) {
-  Envelope message(call, Kind::receive, 3);
-  if (call.forward() && message.confirm(call))
-    call.follow_request(message.received_at(call.site()));
 }
 
 MPITALLY_RULE(prepare_receive) {
@@ -169,11 +97,6 @@ MPITALLY_RULE(prepare_partitioned_receive) {
 MPITALLY_RULE(probe) {
   Envelope(call, Kind::receive, 0).await(call);
   call.forward_unchecked();
-}
-
-MPITALLY_HOT_RULE(poll_probe) {
-  Envelope(call, Kind::receive, 0).await(call);
-  if (call.forward()) call.count_poll(call.flag(3));
 }
 
 }  // namespace mpitally::pmpi::rules

@@ -1,0 +1,175 @@
+// Completing requests. That clears the caller's handles, so they are copied first.
+#pragma once
+
+#include <algorithm>
+
+#include "pmpi/rule.hpp"
+
+namespace mpitally::pmpi::rules {
+
+[[gnu::always_inline]] inline void await_request(const Call& call, MPI_Request request) {
+  if (!is_distinct(request)) return;
+  RequestShard& shard = shard_of(request);
+  const std::lock_guard guard(shard);
+  const auto* slot = shard.find(request, Ticks{UINT64_MAX});
+  if (slot == nullptr || !slot->value.active) return;
+  const Operation& operation = slot->value;
+  if (operation.kind == Operation::Kind::collective) {
+    call.await_collective(operation.communicator, operation.sequence);
+  } else if (operation.kind != Operation::Kind::file_read) {
+    call.await_message(operation);
+  }
+}
+
+enum class Outcome {
+  completed,
+  failed,
+  seen_complete,  // but the handle stays
+};
+
+// `status_index` is read only for an operation whose size was not known when it was posted.
+[[gnu::always_inline]] inline void settle(const Call& call, MPI_Request request, int status_index,
+                                          Outcome outcome = Outcome::completed) {
+  if (!is_distinct(request)) return;
+  RequestShard& shard = shard_of(request);
+  const std::lock_guard guard(shard);
+  auto* slot = shard.find(request, call.entered());
+  if (slot == nullptr) return;
+  Operation& operation = slot->value;
+  const bool is_read = operation.kind == Operation::Kind::file_read;
+  const bool arrives = is_read || operation.kind == Operation::Kind::receive;
+  if (arrives && operation.active && operation.site != nullptr && outcome != Outcome::failed) {
+    const MPI_Status status = read_status(call, status_index);
+    // Only the size is defined in the status of a read.
+    if (is_read || (!status_cancelled(status) && status.MPI_SOURCE != MPI_PROC_NULL)) {
+      count_received(*operation.site, status_bytes(status), mpi.concurrent);
+    }
+  }
+  operation.active = false;
+  if (!operation.persistent && outcome != Outcome::seen_complete) shard.erase(*slot);
+}
+
+// The request that the first argument points to. The MPI has yet to check the pointer.
+[[gnu::always_inline]] inline MPI_Request first_request(const Call& call) {
+  return call.word(0) == 0 ? mpi.request_null : call.handle<MPI_Request>(0, 0);
+}
+
+// The requests of a call whose first arguments are a count and an array, as they were on entry.
+class RequestList {
+ public:
+  [[gnu::always_inline]] explicit RequestList(const Call& call)
+      : call_(call), size_(call.word(1) == 0 ? 0 : std::max(call.integer(0), 0)) {
+    requests_ = call.own().requests.reserve(static_cast<std::size_t>(size_));
+    if (requests_ == nullptr) size_ = 0;
+    if (call.fortran() || size_ <= few) [[likely]] {
+      for (int index = 0; index < size_; ++index) {
+        requests_[index] = call.handle<MPI_Request>(1, index);
+        // Keeps the compiler from making this a call of memcpy, which takes longer for so few.
+        asm("" ::: "memory");
+      }
+    } else {
+      std::copy_n(call.pointer<MPI_Request>(1), size_, requests_);
+    }
+  }
+
+  [[gnu::always_inline]] void await() const {
+    for (int index = 0; index < std::min(size_, most_awaited); ++index)
+      await_request(call_, requests_[index]);
+  }
+  [[gnu::always_inline]] void count_poll(bool found) const {
+    call_.count_poll(found, [this] { await(); });
+  }
+
+  int size() const { return size_; }
+  MPI_Request operator[](int index) const { return requests_[index]; }
+
+  [[gnu::always_inline]] void supply_statuses() {
+    if (size_ == 0 || !ignores_statuses(call_)) return;
+    if (StatusSpace* space = call_.own().statuses.reserve(static_cast<std::size_t>(size_))) {
+      call_.word(call_.last()) = to_word(space);
+    } else {
+      size_ = 0;
+    }
+  }
+
+  // After a call with one status a request.
+  [[gnu::always_inline]] void settle_all(int code) const {
+    for (int index = 0; index < size_; ++index) settle_one(index, index, code);
+  }
+
+  // After a call that names the request by an element of the argument at `index_at`.
+  [[gnu::always_inline]] void settle_named(int index_at, int element, int code) const {
+    const int index = call_.integer(index_at, element) - first_index(call_.entry());
+    if (index >= 0 && index < size_) settle_one(index, element, code);
+  }
+
+ private:
+  static constexpr int few = 8;
+  // Looking up every request of a long list would cost more than a quick wait does.
+  static constexpr int most_awaited = 64;
+
+  static int first_index(const Entry& entry) { return entry.language == Language::c ? 0 : 1; }
+
+  [[gnu::always_inline]] void settle_one(int index, int status_index, int code) const {
+    if (code == MPI_ERR_IN_STATUS) [[unlikely]] {
+      code = read_status(call_, status_index).MPI_ERROR;
+      if (code == MPI_ERR_PENDING) return;
+    }
+    settle(call_, requests_[index], status_index,
+           code == MPI_SUCCESS ? Outcome::completed : Outcome::failed);
+  }
+
+  const Call& call_;
+  int size_;
+  MPI_Request* requests_;
+};
+
+// Whether a call on several requests has written its results.
+inline bool has_results(int code) {
+  return code == MPI_SUCCESS || code == MPI_ERR_IN_STATUS;
+}
+
+// An error frees the request, unless it was in the arguments.
+[[gnu::always_inline]] inline void settle_failure(const Call& call, MPI_Request request) {
+  if (first_request(call) != request) settle(call, request, 0, Outcome::failed);
+}
+
+MPITALLY_RULE_BODY(wait_one) {
+  const MPI_Request request = first_request(call);
+  await_request(call, request);
+  StatusSpace status;
+  supply_status(call, status);
+  if (call.forward()) {
+    settle(call, request, 0);
+  } else {
+    settle_failure(call, request);
+  }
+}
+
+MPITALLY_RULE_BODY(test_one) {
+  const MPI_Request request = first_request(call);
+  StatusSpace status;
+  supply_status(call, status);
+  if (!call.forward()) return settle_failure(call, request);
+  call.count_poll(call.flag(1), [&] { await_request(call, request); });
+  if (call.flag(1)) settle(call, request, 0);
+}
+
+MPITALLY_RULE_BODY(wait_all) {
+  RequestList requests(call);
+  requests.await();
+  requests.supply_statuses();
+  const int code = call.forward_for_code();
+  if (has_results(code)) requests.settle_all(code);
+}
+
+MPITALLY_RULE_BODY(test_any) {
+  const RequestList requests(call);
+  StatusSpace status;
+  supply_status(call, status);
+  if (!call.forward()) return;
+  requests.count_poll(call.flag(3));
+  if (call.flag(3)) requests.settle_named(2, 0, MPI_SUCCESS);
+}
+
+}  // namespace mpitally::pmpi::rules
