@@ -15,12 +15,13 @@ namespace mpitally::pmpi {
 
 // All are local: the profiler sends no message.
 // clang-format off
-#define MPITALLY_MPI_FUNCTIONS(X) \
-  X(Cart_shift) X(Cartdim_get) X(Comm_get_name) X(Comm_group) X(Comm_rank) X(Comm_remote_group) \
-  X(Comm_remote_size) X(Comm_size) X(Comm_test_inter) X(Dist_graph_neighbors) \
-  X(Dist_graph_neighbors_count) X(Get_library_version) X(Graph_neighbors_count) X(Group_free) \
-  X(Group_rank) X(Group_size) X(Group_translate_ranks) X(Initialized) X(Query_thread) \
-  X(Topo_test) X(Type_size_x)
+// clang-format off
+#define MPITALLY_MPI_FUNCTIONS(X)                                                                 \
+  X(Cart_shift) X(Cartdim_get) X(Comm_get_name) X(Comm_group) X(Comm_rank) X(Comm_remote_group)   \
+  X(Comm_remote_size) X(Comm_size) X(Comm_test_inter) X(Dist_graph_neighbors)                     \
+  X(Dist_graph_neighbors_count) X(Get_library_version) X(Graph_neighbors_count)                   \
+  X(Grequest_complete) X(Grequest_start) X(Group_free) X(Group_rank) X(Group_size)                \
+  X(Group_translate_ranks) X(Initialized) X(Query_thread) X(Topo_test) X(Type_size_x)
 // clang-format on
 
 #ifdef OPEN_MPI

@@ -3,31 +3,56 @@
 
 #include <cstddef>
 #include <cstring>
+#include <string_view>
 
-#include "libcore/segment/layout.hpp"
+#include "libcore/rank/region_tree.hpp"
 
 namespace {
 
-void call_with_fortran_name(int (*function)(const char*), const char* name, std::size_t length,
-                            int* ierror) {
+using mpitally::rank::full;
+using mpitally::rank::RegionNode;
+using mpitally::rank::this_thread;
+
+std::string_view without_padding(const char* name, std::size_t length) {
+  while (length >= 8 && std::memcmp(name + length - 8, "        ", 8) == 0) length -= 8;
   while (length > 0 && name[length - 1] == ' ') --length;
+  return {name, length};
+}
+
+bool is_named(const RegionNode* node, std::string_view name) {
+  return node != nullptr && node->name != nullptr &&
+         name == std::string_view(node->name, node->record->name_bytes);
+}
+
+[[gnu::noinline]] int call_with_c_name(int (*function)(const char*), std::string_view name) {
   // One character too many is enough to have the name refused.
   char text[mpitally::segment::max_name_bytes + 2];
-  length = std::min(length, sizeof text - 1);
-  std::memcpy(text, name, length);
-  text[length] = '\0';
-  const int code = function(text);
-  if (ierror != nullptr) *ierror = code;
+  text[name.copy(text, sizeof text - 1)] = '\0';
+  return function(text);
 }
 
 }  // namespace
 
-extern "C" MPITALLY_API void mpitally_region_begin_(const char* name, int* ierror,
+extern "C" MPITALLY_API void mpitally_region_begin_(const char* padded, int* ierror,
                                                     std::size_t length) {
-  call_with_fortran_name(mpitally_region_begin, name, length, ierror);
+  const std::string_view name = without_padding(padded, length);
+  int code = MPITALLY_OK;
+  if (this_thread != nullptr && is_named(*this_thread->guess, name)) [[likely]] {
+    enter_region(full(*this_thread), **this_thread->guess);
+  } else {
+    code = call_with_c_name(mpitally_region_begin, name);
+  }
+  if (ierror != nullptr) *ierror = code;
 }
 
-extern "C" MPITALLY_API void mpitally_region_end_(const char* name, int* ierror,
+extern "C" MPITALLY_API void mpitally_region_end_(const char* padded, int* ierror,
                                                   std::size_t length) {
-  call_with_fortran_name(mpitally_region_end, name, length, ierror);
+  const std::string_view name = without_padding(padded, length);
+  int code = MPITALLY_OK;
+  if (this_thread != nullptr && is_named(this_thread->region, name)) [[likely]] {
+    leave_region(full(*this_thread), *this_thread->region);
+  } else {
+    code = call_with_c_name(mpitally_region_end, name);
+  }
+  if (ierror != nullptr) *ierror = code;
 }

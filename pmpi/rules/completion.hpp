@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "pmpi/fortran_index.hpp"
 #include "pmpi/rule.hpp"
 
 namespace mpitally::pmpi::rules {
@@ -99,7 +100,7 @@ class RequestList {
 
   // After a call that names the request by an element of the argument at `index_at`.
   [[gnu::always_inline]] void settle_named(int index_at, int element, int code) const {
-    const int index = call_.integer(index_at, element) - first_index(call_.entry());
+    const int index = call_.integer(index_at, element) - first_index();
     if (index >= 0 && index < size_) settle_one(index, element, code);
   }
 
@@ -108,7 +109,7 @@ class RequestList {
   // Looking up every request of a long list would cost more than a quick wait does.
   static constexpr int most_awaited = 64;
 
-  static int first_index(const Entry& entry) { return entry.language == Language::c ? 0 : 1; }
+  int first_index() const { return call_.fortran() ? first_fortran_index(call_.entry()) : 0; }
 
   [[gnu::always_inline]] void settle_one(int index, int status_index, int code) const {
     if (code == MPI_ERR_IN_STATUS) [[unlikely]] {

@@ -78,7 +78,7 @@ def libraries_of(program):
 
 
 def c_name(symbol):
-    return "MPI_" + re.sub(r"_f08.*|_+$", "", symbol[4:].lower()).capitalize()
+    return "MPI_" + re.sub(r"_f08.*|_c$|_+$", "", symbol[4:].lower()).capitalize()
 
 
 # What docs/mpi.md says is left out, in any spelling.

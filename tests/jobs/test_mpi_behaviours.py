@@ -65,7 +65,7 @@ def test_a_spawned_program_leaves_its_parent_s_profile_right(product):
 
 def test_a_program_with_only_a_session_is_profiled(product, mpi):
     job = product.profile([*mpi.launch(2), relinked(product, mpi), "session"], TIME_ONLY)
-    if job.stdout == "no sessions\n":
+    if "no sessions" in job.stdout:
         pytest.skip("this MPI has no sessions")
     assert [(row["rank"], row["peer"], row["bytes"]) for row in product.table("peers")] == [
         ("0", "1", "8"),
