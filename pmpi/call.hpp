@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
 
 #include "libcore/rank/call_scope.hpp"
 #include "pmpi/arguments.hpp"
@@ -152,18 +151,12 @@ class Call : public Arguments {
     if (!is_distinct(request)) return;
     operation.active = !operation.persistent;
     operation.posted = Ticks{mpitally::count(entered()) + mpitally::count(duration_)};
-    RequestShard& shard = shard_of(request);
-    const std::lock_guard guard(shard);
-    shard.add(request, operation);
+    add_operation(request, operation);
   }
   void follow_persistent_request(Operation operation, const Plan& plan) const {
     operation.persistent = true;
     follow_request(operation);
-    const auto request = handle<MPI_Request>(last(), 0);
-    if (!is_distinct(request)) return;
-    RequestShard& shard = shard_of(request);
-    const std::lock_guard guard(shard);
-    if (auto* slot = shard.plans.insert(to_word(request))) slot->value = plan;
+    set_plan(handle<MPI_Request>(last(), 0), plan);
   }
 
  private:

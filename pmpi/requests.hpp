@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "libcore/segment/layout.hpp"
 #include "pmpi/handle_table.hpp"
@@ -92,5 +93,64 @@ extern __attribute__((visibility("hidden"))) RequestShard request_shards[request
 inline RequestShard& shard_of(MPI_Request request) {
   return request_shards[mpi.concurrent ? to_word(request) * 0xbf58476d1ce4e5b9 >> 58 : 0];
 }
+
+// Unless threads may meet in MPI, the latest operations are here instead, each at the one place
+// that its handle can have. Most are never anywhere else, however many older ones are outstanding.
+extern __attribute__((visibility("hidden"))) RequestShard::Slot recent_requests[256];
+
+inline RequestShard::Slot& recent_place(MPI_Request request) {
+  return recent_requests[to_word(request) * 0x9e3779b97f4a7c15 >> 56];
+}
+
+[[gnu::noinline]] void add_to_shard(MPI_Request request, const Operation& operation) noexcept;
+
+[[gnu::always_inline]] inline void add_operation(MPI_Request request, const Operation& operation) {
+  if (mpi.concurrent) return add_to_shard(request, Operation(operation));
+  RequestShard::Slot& slot = recent_place(request);
+  if (slot.handle != 0 && slot.handle != to_word(request)) [[unlikely]] {
+    add_to_shard(from_word<MPI_Request>(slot.handle), slot.value);
+  }
+  slot = {to_word(request), operation};
+}
+
+// The operation that a handle stood for at the time `held`, if any, for this thread alone to use.
+class HeldOperation {
+ public:
+  [[gnu::always_inline]] explicit HeldOperation(MPI_Request request,
+                                                Ticks held = Ticks{UINT64_MAX}) {
+    if (!is_distinct(request)) return;
+    slot_ = &recent_place(request);
+    if (slot_->handle == to_word(request)) [[likely]] {
+      return;
+    }
+    shard_ = &shard_of(request);
+    shard_->lock();
+    slot_ = shard_->find(request, held);
+  }
+  HeldOperation(const HeldOperation&) = delete;
+  HeldOperation& operator=(const HeldOperation&) = delete;
+  [[gnu::always_inline]] ~HeldOperation() {
+    if (shard_ != nullptr) shard_->unlock();
+  }
+
+  explicit operator bool() const { return slot_ != nullptr; }
+  Operation& operator*() const { return slot_->value; }
+  Operation* operator->() const { return &slot_->value; }
+
+  [[gnu::always_inline]] void erase() {
+    if (shard_ != nullptr) return shard_->erase(*slot_);
+    slot_->handle = 0;
+  }
+
+ private:
+  RequestShard::Slot* slot_ = nullptr;
+  RequestShard* shard_ = nullptr;
+};
+
+// For persistent requests.
+void set_plan(MPI_Request request, const Plan& plan) noexcept;
+std::optional<Plan> find_plan(MPI_Request request) noexcept;
+
+void forget_request(MPI_Request request) noexcept;
 
 }  // namespace mpitally::pmpi

@@ -21,6 +21,10 @@ struct WrapperThread {
   DatatypeCache datatypes;
   rank::PairTable<segment::PeerRecord> peers;
   CollectiveSampler sampler;
+  // For lists of requests, which are mostly short.
+  static constexpr int few = 8;
+  MPI_Request few_requests[few]{};
+  StatusSpace few_statuses[few]{};
   Buffer<MPI_Request> requests;
   Buffer<StatusSpace> statuses;
   MPI_Fint ierror = 0;  // for a caller that passes none

@@ -24,6 +24,10 @@ bool is_named(const RegionNode* node, std::string_view name) {
          name == std::string_view(node->name, node->record->name_bytes);
 }
 
+bool is_unheard(std::string_view name) {
+  return this_thread == nullptr && mpitally::rank::is_off() && !name.empty();
+}
+
 [[gnu::noinline]] int call_with_c_name(int (*function)(const char*), std::string_view name) {
   // One character too many is enough to have the name refused.
   char text[mpitally::segment::max_name_bytes + 2];
@@ -39,7 +43,7 @@ extern "C" MPITALLY_API void mpitally_region_begin_(const char* padded, int* ier
   int code = MPITALLY_OK;
   if (this_thread != nullptr && is_named(*this_thread->guess, name)) [[likely]] {
     enter_region(full(*this_thread), **this_thread->guess);
-  } else {
+  } else if (!is_unheard(name)) {
     code = call_with_c_name(mpitally_region_begin, name);
   }
   if (ierror != nullptr) *ierror = code;
@@ -51,7 +55,7 @@ extern "C" MPITALLY_API void mpitally_region_end_(const char* padded, int* ierro
   int code = MPITALLY_OK;
   if (this_thread != nullptr && is_named(this_thread->region, name)) [[likely]] {
     leave_region(full(*this_thread), *this_thread->region);
-  } else {
+  } else if (!is_unheard(name)) {
     code = call_with_c_name(mpitally_region_end, name);
   }
   if (ierror != nullptr) *ierror = code;

@@ -2,6 +2,7 @@
 
 #include <mpitally/mpitally.h>
 
+#include <bit>
 #include <cstring>
 #include <string_view>
 
@@ -32,10 +33,29 @@ RegionNode* make_child(Thread& thread, std::string_view name, Priority priority)
                  .depth = parent.depth + 1};
 }
 
+// Names are mostly a word or two long, for which this is several times quicker than std::hash.
+std::uint64_t hash_name(std::string_view name) {
+  const auto load = [&]<class Word>(Word word, std::size_t at) {
+    std::memcpy(&word, name.data() + at, sizeof word);
+    return static_cast<std::uint64_t>(word);
+  };
+  const auto mix = [](std::uint64_t sum, std::uint64_t word) {
+    return std::rotl((sum ^ word) * 0xbf58476d1ce4e5b9, 29);
+  };
+  const std::size_t size = name.size();
+  if (size < 4)
+    return mix(size, load(std::uint8_t{}, 0) << 24 | load(std::uint8_t{}, size / 2) << 16 |
+                         load(std::uint8_t{}, size - 1) << 8);
+  if (size <= 8) return mix(size, load(std::uint32_t{}, 0) << 32 | load(std::uint32_t{}, size - 4));
+  std::uint64_t sum = size;
+  for (std::size_t at = 0; at + 8 < size; at += 8) sum = mix(sum, load(std::uint64_t{}, at));
+  return mix(sum, load(std::uint64_t{}, size - 8));
+}
+
 // The open region's child of this name, made if need be. Null past a limit.
 RegionNode* find_child(Thread& thread, std::string_view name) {
   const auto parent = reinterpret_cast<std::uintptr_t>(thread.region);
-  std::uint64_t key = std::hash<std::string_view>{}(name);
+  std::uint64_t key = hash_name(name);
   for (; RegionNode* known = thread.regions.find(key, parent); ++key) {
     if (std::strcmp(known->name, name.data()) == 0) return known;
   }

@@ -22,6 +22,10 @@ namespace mpitally::rank {
   if (thread.counting) count_end(thread, *node.record, now);
 }
 
+inline bool is_off() {
+  return mode.load(std::memory_order_relaxed) == Mode::off;
+}
+
 // What mpitally_region_begin and mpitally_region_end do when the quick case does not apply.
 int begin_unexpected_region(const char* name) noexcept;
 int end_unexpected_region(const char* name) noexcept;

@@ -5,14 +5,11 @@ namespace mpitally::pmpi::rules {
 namespace {
 
 void start_request(const Call& call, MPI_Request request) {
-  if (!is_distinct(request)) return;
-  RequestShard& shard = shard_of(request);
-  const std::lock_guard guard(shard);
-  auto* slot = shard.find(request, Ticks{UINT64_MAX});
-  const auto* planned = shard.plans.find(to_word(request));
-  if (slot == nullptr || planned == nullptr || !slot->value.persistent) return;
-  Operation& operation = slot->value;
-  const Plan& plan = planned->value;
+  const std::optional<Plan> planned = find_plan(request);
+  const HeldOperation held(request);
+  if (!planned || !held || !held->persistent) return;
+  Operation& operation = *held;
+  const Plan& plan = *planned;
   operation.active = true;
   if (operation.kind == Operation::Kind::send) {
     call.count_message(operation.peer, plan.sent, mpi.concurrent);
@@ -23,33 +20,16 @@ void start_request(const Call& call, MPI_Request request) {
   }
 }
 
-void forget_request(MPI_Request request) {
-  if (!is_distinct(request)) return;
-  RequestShard& shard = shard_of(request);
-  const std::lock_guard guard(shard);
-  if (auto* slot = shard.find(request, Ticks{UINT64_MAX})) shard.erase(*slot);
-  if (auto* slot = shard.plans.find(to_word(request))) shard.plans.erase(*slot);
-}
-
 // Open MPI may give a persistent request a new handle when it starts it.
 void follow_restart(MPI_Request before, MPI_Request after, Ticks now) {
   if (before == after || !is_distinct(before) || !is_distinct(after)) return;
-  Operation operation;
-  Plan plan;
-  {
-    RequestShard& shard = shard_of(before);
-    const std::lock_guard guard(shard);
-    const auto* slot = shard.find(before, now);
-    const auto* planned = shard.plans.find(to_word(before));
-    if (slot == nullptr || planned == nullptr) return;
-    operation = slot->value;
-    plan = planned->value;
-  }
+  const std::optional<Plan> plan = find_plan(before);
+  std::optional<Operation> operation;
+  if (const HeldOperation held(before, now); held) operation = *held;
+  if (!plan || !operation) return;
   forget_request(before);
-  RequestShard& shard = shard_of(after);
-  const std::lock_guard guard(shard);
-  shard.add(after, operation);
-  if (auto* slot = shard.plans.insert(to_word(after))) slot->value = plan;
+  add_operation(after, *operation);
+  set_plan(after, *plan);
 }
 
 }  // namespace

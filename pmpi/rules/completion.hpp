@@ -9,12 +9,9 @@
 namespace mpitally::pmpi::rules {
 
 [[gnu::always_inline]] inline void await_request(const Call& call, MPI_Request request) {
-  if (!is_distinct(request)) return;
-  RequestShard& shard = shard_of(request);
-  const std::lock_guard guard(shard);
-  const auto* slot = shard.find(request, Ticks{UINT64_MAX});
-  if (slot == nullptr || !slot->value.active) return;
-  const Operation& operation = slot->value;
+  const HeldOperation held(request);
+  if (!held || !held->active) return;
+  const Operation& operation = *held;
   if (operation.kind == Operation::Kind::collective) {
     call.await_collective(operation.communicator, operation.sequence);
   } else if (operation.kind != Operation::Kind::file_read) {
@@ -31,12 +28,9 @@ enum class Outcome {
 // `status_index` is read only for an operation whose size was not known when it was posted.
 [[gnu::always_inline]] inline void settle(const Call& call, MPI_Request request, int status_index,
                                           Outcome outcome = Outcome::completed) {
-  if (!is_distinct(request)) return;
-  RequestShard& shard = shard_of(request);
-  const std::lock_guard guard(shard);
-  auto* slot = shard.find(request, call.entered());
-  if (slot == nullptr) return;
-  Operation& operation = slot->value;
+  HeldOperation held(request, call.entered());
+  if (!held) return;
+  Operation& operation = *held;
   const bool is_read = operation.kind == Operation::Kind::file_read;
   const bool arrives = is_read || operation.kind == Operation::Kind::receive;
   if (arrives && operation.active && operation.site != nullptr && outcome != Outcome::failed) {
@@ -47,7 +41,7 @@ enum class Outcome {
     }
   }
   operation.active = false;
-  if (!operation.persistent && outcome != Outcome::seen_complete) shard.erase(*slot);
+  if (!operation.persistent && outcome != Outcome::seen_complete) held.erase();
 }
 
 // The request that the first argument points to. The MPI has yet to check the pointer.
@@ -59,10 +53,17 @@ enum class Outcome {
 class RequestList {
  public:
   [[gnu::always_inline]] explicit RequestList(const Call& call)
-      : call_(call), size_(call.word(1) == 0 ? 0 : std::max(call.integer(0), 0)) {
-    requests_ = call.own().requests.reserve(static_cast<std::size_t>(size_));
+      : call_(call),
+        size_(call.word(1) == 0 ? 0 : std::max(call.integer(0), 0)),
+        requests_(call.own().few_requests) {
+    if (size_ == 1) [[likely]] {
+      *requests_ = call.handle<MPI_Request>(1, 0);
+      return;
+    }
+    if (size_ > WrapperThread::few)
+      requests_ = call.own().requests.reserve(static_cast<std::size_t>(size_));
     if (requests_ == nullptr) size_ = 0;
-    if (call.fortran() || size_ <= few) [[likely]] {
+    if (call.fortran() || size_ <= WrapperThread::few) [[likely]] {
       for (int index = 0; index < size_; ++index) {
         requests_[index] = call.handle<MPI_Request>(1, index);
         // Keeps the compiler from making this a call of memcpy, which takes longer for so few.
@@ -86,7 +87,9 @@ class RequestList {
 
   [[gnu::always_inline]] void supply_statuses() {
     if (size_ == 0 || !ignores_statuses(call_)) return;
-    if (StatusSpace* space = call_.own().statuses.reserve(static_cast<std::size_t>(size_))) {
+    if (size_ <= WrapperThread::few) [[likely]] {
+      call_.word(call_.last()) = to_word(&call_.own().few_statuses[0]);
+    } else if (StatusSpace* space = call_.own().statuses.reserve(static_cast<std::size_t>(size_))) {
       call_.word(call_.last()) = to_word(space);
     } else {
       size_ = 0;
@@ -105,7 +108,6 @@ class RequestList {
   }
 
  private:
-  static constexpr int few = 8;
   // Looking up every request of a long list would cost more than a quick wait does.
   static constexpr int most_awaited = 64;
 

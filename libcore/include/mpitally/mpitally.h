@@ -6,7 +6,14 @@
 extern "C" {
 #endif
 
+#if defined(__has_attribute) && defined(__x86_64__)
+#if __has_attribute(noplt)
+#define MPITALLY_API __attribute__((visibility("default"), noplt))
+#endif
+#endif
+#ifndef MPITALLY_API
 #define MPITALLY_API __attribute__((visibility("default")))
+#endif
 
 enum {
   MPITALLY_OK = 0,

@@ -39,6 +39,7 @@ void report_added(benchmark::State& state, int units, Bare bare, Measured measur
   const auto mean = benchmark::Counter::kAvgThreads;
   state.counters["added_ns"] = {added_ns, mean};
   state.counters["bare_ns"] = {bare_ns / units, mean};
+  state.counters["clock_ns"] = {clock_ns, mean};
   state.counters["clock_pairs"] = {added_ns / clock_ns, mean};
 }
 

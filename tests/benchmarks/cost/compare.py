@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Compares what mpitally and other profilers cost, under Open MPI on an idle machine.
 
-Within each round all tools take turns. A micro-benchmark's figure is its least over the rounds, and
-an application's is the median of its comparisons with the same round's bare run. The range over the
-rounds follows in brackets.
+Within each round all tools take turns. A micro-benchmark's figure is its quickest batch less the
+quickest bare one, and an application's is the median of its comparisons with the same round's bare
+run. The range of the single rounds follows in brackets.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 LAMMPS_INPUT = Path("/usr/share/lammps/examples/melt/in.melt")
@@ -43,6 +44,14 @@ class Tool:
     regions: dict = field(default_factory=dict)
     # Its library, and the functions that begin and end a region.
     marks: tuple = ()
+
+
+class Times(NamedTuple):
+    """The quickest batches of a micro-benchmark, in nanoseconds a step."""
+
+    measured: float
+    bare: float
+    clock_pair: float
 
 
 BARE = Tool("bare", {})
@@ -89,9 +98,9 @@ def micro(command, variables, pattern=".", ranks=0):
     execute([*command, *options, f"--benchmark_filter={pattern}"], variables, ranks)
     for result in json.loads(Path("out.json").read_text())["benchmarks"]:
         name = result["name"].replace("peer_", "").removesuffix("/threads:1")
-        for counter, unit in (("added_ns", "ns"), ("clock_pairs", "clock pairs")):
-            if counter in result:
-                yield name, unit, result[counter]
+        if "added_ns" in result:
+            bare = result["bare_ns"]
+            yield name, Times(bare + result["added_ns"], bare, result["clock_ns"])
 
 
 def regions(build, tool):
@@ -99,17 +108,17 @@ def regions(build, tool):
         everything = kind == "time only" and not tool.marks
         pattern = "peer_pair" if tool.marks else "." if everything else "^pair/threads:1"
         command = [build / "bin" / "benchmark_regions", *tool.marks]
-        for name, unit, value in micro(command, variables, pattern):
-            yield f"{name}, {kind} ({unit})", value
+        for name, value in micro(command, variables, pattern):
+            yield f"{name}, {kind}", value
 
 
 def calls(build, tool):
     program = build / "bin" / "benchmark_openmpi_calls"
-    for name, unit, value in micro([program], tool.mpi, ranks=1):
-        yield f"{name} ({unit})", value
+    for name, value in micro([program], tool.mpi, ranks=1):
+        yield name, value
     pattern = "threads|^iprobe$|waitall/0"
-    for name, unit, value in micro([program, "threads"], tool.mpi, pattern):
-        yield f"{name}, THREAD_MULTIPLE ({unit})", value
+    for name, value in micro([program, "threads"], tool.mpi, pattern):
+        yield f"{name}, THREAD_MULTIPLE", value
 
 
 def hpcc(_, tool):
@@ -151,15 +160,23 @@ def run_rounds(measure, build, tools, rounds):
     return values
 
 
+def with_range(figure, values):
+    digits = 0 if figure >= 100 else 1 if figure >= 10 else 2
+    return f"{figure:.{digits}f} [{min(values):.{digits}f}, {max(values):.{digits}f}]"
+
+
 def cell(row, values, bare):
     if not values:
         return ""
-    if bare:
-        ratio = "x bare" in row
-        values = [ours / base if ratio else ours - base for ours, base in zip(values, bare)]
-    figure = statistics.median(values) if bare else min(values)
-    digits = 0 if figure >= 100 else 1 if figure >= 10 else 2
-    return f"{figure:.{digits}f} [{min(values):.{digits}f}, {max(values):.{digits}f}]"
+    if not bare:
+        # The least of the differences would favour a round whose bare batches were all disturbed.
+        least = Times(*map(min, zip(*values)))
+        added = least.measured - least.bare
+        spread = with_range(added, [times.measured - times.bare for times in values])
+        return f"{spread} ns, {added / least.clock_pair:.2f} clock pairs"
+    ratio = "x bare" in row
+    values = [ours / base if ratio else ours - base for ours, base in zip(values, bare)]
+    return with_range(statistics.median(values), values)
 
 
 def print_table(title, values, tools):
