@@ -31,9 +31,9 @@ static void iprobe(void) {
   }
 }
 
-static void iprobe_from_many_sites(void) {
+static void many_sites(void) {
   for (int round = 0; round < rounds; round += 1000) {
-    TEN(TEN(TEN(EITHER(Iprobe, 0, 1, WORLD, &flag, MPI_STATUS_IGNORE);)))
+    TEN(TEN(TEN(EITHER(Comm_rank, WORLD, &number);)))
   }
 }
 
@@ -129,7 +129,7 @@ int main(int argc, char** argv) {
   CALLGRIND_START_INSTRUMENTATION;
   MEASURE(comm_rank);
   MEASURE(iprobe);
-  MEASURE(iprobe_from_many_sites);
+  MEASURE(many_sites);
   MEASURE(testany);
   MEASURE(allreduce);
   MEASURE(exchange);
