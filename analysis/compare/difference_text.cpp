@@ -9,6 +9,9 @@ namespace mpitally::analysis {
 namespace {
 
 constexpr std::size_t most_changes = 20;
+// Beyond these, parts that take a negligible share of the run are left out.
+constexpr std::size_t fewest_changes = 3;
+constexpr double negligible_share = 0.005;
 
 std::string describe_count(std::string_view noun, bool changed, double before, double after) {
   if (!changed) return fmt::format("{} unchanged", noun);
@@ -58,7 +61,7 @@ std::string describe_change(const PartChange& change) {
   if (base.bytes > 0 || changed.bytes > 0) {
     text += ", " + describe_count("bytes", change.bytes_changed, base.bytes, changed.bytes);
   }
-  if (!change.time_changed && !std::isnan(change.seconds.low)) text += ", time much the same";
+  if (!change.time_changed && !std::isnan(change.seconds.low)) text += ", time not clearly changed";
   return text;
 }
 
@@ -77,6 +80,9 @@ std::string render_text(const Difference& difference, const TextStyle& style) {
   std::vector<Cells> rows;
   for (const PartChange& change : difference.changes) {
     if (rows.size() == most_changes) break;
+    const double seconds = std::fmax(change.base.seconds, change.changed.seconds);
+    if (rows.size() >= fewest_changes && seconds < negligible_share * difference.base_seconds)
+      continue;
     rows.push_back(
         {change.part.name, name_of(change.part.kind), format_seconds(change.base.seconds),
          (change.seconds.estimate > 0 ? "+" : "") + format_seconds(change.seconds.estimate),

@@ -39,6 +39,16 @@ std::map<std::string, std::string> traits_of(const Profile& profile) {
           {"program", job.program.substr(job.program.rfind('/') + 1)}};
 }
 
+// A program that gives up early may well call MPI_Finalize first.
+std::string failure_in(const Profile& profile) {
+  for (const RankRow& rank : profile.ranks) {
+    if (rank.ending == Ending::exited && rank.exit_code > 0) {
+      return fmt::format("rank {} exited with code {}", rank.rank, rank.exit_code);
+    }
+  }
+  return "";
+}
+
 void add_regions(const Profile& profile, Run& run) {
   std::vector<double> bytes(profile.paths.size());
   for (const SiteSummaryRow& site : profile.site_summary) {
@@ -106,6 +116,8 @@ Run measure_run(const Profile& profile, const std::string& file) {
           efficiency->load_balance,
           efficiency->communication,
           efficiency->useful_seconds};
+  run.failure = failure_in(profile);
+  run.complete = run.complete && run.failure.empty();
   add_regions(profile, run);
   add_calls(profile, timed, run);
   add_functions(profile, run);
@@ -130,7 +142,9 @@ void warn_of_unlike_runs(std::span<const Run> runs, const std::vector<std::strin
   std::map<std::string, std::map<std::string, std::vector<std::string>>> files_by_trait;
   for (const Run& run : runs) {
     if (!run.complete) {
-      warnings.push_back(run.file + " is incomplete, so its times are not those of a whole run.");
+      warnings.push_back(
+          fmt::format("{} is incomplete{}, so its times are not those of a whole run.", run.file,
+                      run.failure.empty() ? "" : " (" + run.failure + ")"));
     }
     for (const auto& [trait, value] : run.traits) files_by_trait[trait][value].push_back(run.file);
   }

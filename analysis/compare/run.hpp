@@ -33,8 +33,8 @@ struct Run {
   std::string job;  // tells one run from another
   std::int32_t ranks = 0;
   std::int32_t hosts = 0;
-  bool complete = false;
-  bool sampled = false;  // whether it has hot functions
+  bool complete = false;  // and it did not fail
+  bool sampled = false;   // whether it has hot functions
   // What makes runs unlike, by a name such as "CPU".
   std::map<std::string, std::string> traits;
 
@@ -43,6 +43,7 @@ struct Run {
   double communication = not_measured;
   double useful_seconds = not_measured;  // outside MPI, the mean over ranks
   std::map<Part, PartCost> parts;
+  std::string failure;  // as "rank 3 exited with code 1"
 
   // Nothing if the run never entered the part.
   PartCost cost_of(const Part& part) const;

@@ -67,6 +67,11 @@ def test_an_incomplete_run_is_named_and_passes_no_gate(product):
         file["job"].attrs["complete"] = False
     result = diff(product, base, fast)
     assert result.returncode == 4 and "fast2.h5 is incomplete" in result.stderr
+    with h5py.File(fast[2], "r+") as file:
+        file["job"].attrs["complete"] = True
+        file["ranks/exit_code"][3] = 1
+    result = diff(product, base, fast)
+    assert result.returncode == 4 and "rank 3 exited with code 1" in result.stderr
 
 
 def test_long_work_shows_progress_on_a_terminal_and_erases_it(product):
