@@ -40,12 +40,13 @@ void write_over_time(const Report& report, Page& page) {
 void write_overheads(const Overheads& overheads, bool mpi, Page& page) {
   std::string text;
   if (mpi && !std::isnan(overheads.startup_seconds)) {
-    text = fmt::format("Apart from that: start-up {}, shut-down {}. ",
+    text = fmt::format("Apart from that: start-up {}, shut-down {}.",
                        format_seconds(overheads.startup_seconds),
                        format_seconds(overheads.shutdown_seconds));
   }
   if (!std::isnan(overheads.profiler_share)) {
-    text += fmt::format("Estimated profiler cost: {}.", format_percent(overheads.profiler_share));
+    text += fmt::format("{}Estimated profiler cost: {}.", text.empty() ? "" : " ",
+                        format_percent(overheads.profiler_share));
   }
   page.paragraph(text, Tone::plain, mpi ? "  " : "");
 }

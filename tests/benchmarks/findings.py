@@ -1,6 +1,7 @@
 """Measures how well findings match planted faults, and how often healthy jobs get one.
 
 Usage, on an idle machine: python3 tests/benchmarks/findings.py PREFIX faults|healthy
+A job is repeated if its ranks had to wait for CPUs, unless that is its fault.
 """
 
 import os
@@ -32,8 +33,13 @@ FAULTS = [
 def run_job(product, fault, ranks, seconds, spin):
     program = product.build("faults.c", flags=["-pthread"])
     command = [*OPENMPI.launch(ranks), program, fault, seconds, *(["spin"] if spin else [])]
-    planted = float(product.profile(command, {"MPITALLY_INTERVAL": 0.25}).stdout)
-    return planted, product.report()["findings"]
+    for _ in range(5):
+        planted = float(product.profile(command, {"MPITALLY_INTERVAL": 0.25}).stdout)
+        report = product.report()
+        crowded = any(caveat["kind"] == "contention" for caveat in report["caveats"])
+        if not crowded or fault in ("same_core", "threads"):
+            return planted, report["findings"]
+    sys.exit(f"other processes disturbed the job '{fault}' five times; use an idle machine")
 
 
 def measure_faults(product):
