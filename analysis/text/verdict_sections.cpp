@@ -60,7 +60,7 @@ void write_finding(const Report& report, std::size_t index, Page& page) {
     title += fmt::format(", {} ({} of the run)", format_seconds(finding.seconds),
                          format_percent(finding.seconds / whole));
   }
-  page.paragraph(title + ": " + finding.message, Tone::bad, fmt::format("{}. ", index + 1));
+  page.paragraph(title + ". " + finding.message, Tone::bad, fmt::format("{}. ", index + 1));
   if (index >= page.style().allowance.explained) return;
   // A sentence a line is easier to read, where there is room.
   if (finding.kind == "hang" || page.style().allowance.explained >= 3) {

@@ -205,7 +205,7 @@ TEST(Crash, AStragglerOfALongRunIsStillNamed) {
     job.die(rank, rank == 1 ? 99.9 : 100, rank == 1 ? SIGSEGV : SIGTERM);
   EXPECT_EQ(outline(job.report()), "crash [1] 100; straggler [3] 60");
   const std::string text = render_text(job.report(), {});
-  EXPECT_LT(text.find("Crash: Rank 1"), text.find("Parallel efficiency")) << text;
+  EXPECT_LT(text.find("Crash. Rank 1"), text.find("Parallel efficiency")) << text;
 }
 
 TEST(Crash, AnEndingThatTheKernelDidNotTellIsNoFault) {
