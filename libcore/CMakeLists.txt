@@ -5,7 +5,8 @@ mpitally_add_part(link FOLDERS link USES mpitally_base mpitally_events)
 mpitally_sources(sources rank)
 add_library(mpitally_core SHARED ${sources})
 target_link_libraries(mpitally_core PRIVATE mpitally_link)
-target_compile_options(mpitally_core PRIVATE -fno-plt)
+# Packing a region's two pointers into one vector store lengthens the chain from begin to end.
+target_compile_options(mpitally_core PRIVATE -fno-plt -fno-tree-slp-vectorize)
 target_include_directories(mpitally_core INTERFACE
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:include>)
 mpitally_publish(mpitally_core NAME core FILE mpitally

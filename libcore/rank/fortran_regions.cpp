@@ -13,13 +13,14 @@ using mpitally::rank::full;
 using mpitally::rank::RegionNode;
 using mpitally::rank::this_thread;
 
-std::string_view without_padding(const char* name, std::size_t length) {
+[[gnu::always_inline]] inline std::string_view without_padding(const char* name,
+                                                               std::size_t length) {
   while (length >= 8 && std::memcmp(name + length - 8, "        ", 8) == 0) length -= 8;
   while (length > 0 && name[length - 1] == ' ') --length;
   return {name, length};
 }
 
-bool is_named(const RegionNode* node, std::string_view name) {
+[[gnu::always_inline]] inline bool is_named(const RegionNode* node, std::string_view name) {
   return node != nullptr && node->name != nullptr &&
          name == std::string_view(node->name, node->record->name_bytes);
 }

@@ -67,32 +67,33 @@ MPITALLY_RULE(inspect_request) {
 
 MPITALLY_RULE(test_all) {
   RequestList requests(call);
-  requests.supply_statuses();
+  requests.supply_statuses(call);
   const int code = call.forward_for_code();
   if (!has_results(code)) return;
-  requests.count_poll(call.flag(2));
-  if (call.flag(2) || code == MPI_ERR_IN_STATUS) requests.settle_all(code);
+  requests.count_poll(call, call.flag(2));
+  if (call.flag(2) || code == MPI_ERR_IN_STATUS) requests.settle_all(call, code);
 }
 
 MPITALLY_RULE(wait_any) {
   const RequestList requests(call);
-  requests.await();
+  requests.await(call);
   StatusSpace status;
   supply_status(call, status);
-  if (call.forward()) requests.settle_named(2, 0, MPI_SUCCESS);
+  if (call.forward()) requests.settle_named(call, 2, 0, MPI_SUCCESS);
 }
 
 MPITALLY_RULE(complete_some) {
   RequestList requests(call);
   const bool waits = call.entry().function.kind == CallKind::wait;
-  if (waits) requests.await();
-  requests.supply_statuses();
+  if (waits) requests.await(call);
+  requests.supply_statuses(call);
   const int code = call.forward_for_code();
   if (!has_results(code)) return;
   // MPI_UNDEFINED, which is negative, if no request was active.
   const int completed = call.integer(2, 0);
-  if (!waits) requests.count_poll(completed != 0);
-  for (int element = 0; element < completed; ++element) requests.settle_named(3, element, code);
+  if (!waits) requests.count_poll(call, completed != 0);
+  for (int element = 0; element < completed; ++element)
+    requests.settle_named(call, 3, element, code);
 }
 
 // For polls whose last argument is their flag.

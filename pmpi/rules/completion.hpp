@@ -50,11 +50,11 @@ enum class Outcome {
 }
 
 // The requests of a call whose first arguments are a count and an array, as they were on entry.
+// It keeps no reference to the Call, which would force that out of registers.
 class RequestList {
  public:
   [[gnu::always_inline]] explicit RequestList(const Call& call)
-      : call_(call),
-        size_(call.word(1) == 0 ? 0 : std::max(call.integer(0), 0)),
+      : size_(call.word(1) == 0 ? 0 : std::max(call.integer(0), 0)),
         requests_(call.own().few_requests) {
     if (size_ == 1) [[likely]] {
       *requests_ = call.handle<MPI_Request>(1, 0);
@@ -74,55 +74,55 @@ class RequestList {
     }
   }
 
-  [[gnu::always_inline]] void await() const {
+  [[gnu::always_inline]] void await(const Call& call) const {
     for (int index = 0; index < std::min(size_, most_awaited); ++index)
-      await_request(call_, requests_[index]);
+      await_request(call, requests_[index]);
   }
-  [[gnu::always_inline]] void count_poll(bool found) const {
-    call_.count_poll(found, [this] { await(); });
+  [[gnu::always_inline]] void count_poll(const Call& call, bool found) const {
+    call.count_poll(found, [&] { await(call); });
   }
 
   int size() const { return size_; }
   MPI_Request operator[](int index) const { return requests_[index]; }
 
-  [[gnu::always_inline]] void supply_statuses() {
-    if (size_ == 0 || !ignores_statuses(call_)) return;
+  [[gnu::always_inline]] void supply_statuses(const Call& call) {
+    if (size_ == 0 || !ignores_statuses(call)) return;
     if (size_ <= WrapperThread::few) [[likely]] {
-      call_.word(call_.last()) = to_word(&call_.own().few_statuses[0]);
-    } else if (StatusSpace* space = call_.own().statuses.reserve(static_cast<std::size_t>(size_))) {
-      call_.word(call_.last()) = to_word(space);
+      call.word(call.last()) = to_word(&call.own().few_statuses[0]);
+    } else if (StatusSpace* space = call.own().statuses.reserve(static_cast<std::size_t>(size_))) {
+      call.word(call.last()) = to_word(space);
     } else {
       size_ = 0;
     }
   }
 
   // After a call with one status a request.
-  [[gnu::always_inline]] void settle_all(int code) const {
-    for (int index = 0; index < size_; ++index) settle_one(index, index, code);
+  [[gnu::always_inline]] void settle_all(const Call& call, int code) const {
+    for (int index = 0; index < size_; ++index) settle_one(call, index, index, code);
   }
 
   // After a call that names the request by an element of the argument at `index_at`.
-  [[gnu::always_inline]] void settle_named(int index_at, int element, int code) const {
-    const int index = call_.integer(index_at, element) - first_index();
-    if (index >= 0 && index < size_) settle_one(index, element, code);
+  [[gnu::always_inline]] void settle_named(const Call& call, int index_at, int element,
+                                           int code) const {
+    const int index =
+        call.integer(index_at, element) - (call.fortran() ? first_fortran_index(call.entry()) : 0);
+    if (index >= 0 && index < size_) settle_one(call, index, element, code);
   }
 
  private:
   // Looking up every request of a long list would cost more than a quick wait does.
   static constexpr int most_awaited = 64;
 
-  int first_index() const { return call_.fortran() ? first_fortran_index(call_.entry()) : 0; }
-
-  [[gnu::always_inline]] void settle_one(int index, int status_index, int code) const {
+  [[gnu::always_inline]] void settle_one(const Call& call, int index, int status_index,
+                                         int code) const {
     if (code == MPI_ERR_IN_STATUS) [[unlikely]] {
-      code = read_status(call_, status_index).MPI_ERROR;
+      code = read_status(call, status_index).MPI_ERROR;
       if (code == MPI_ERR_PENDING) return;
     }
-    settle(call_, requests_[index], status_index,
+    settle(call, requests_[index], status_index,
            code == MPI_SUCCESS ? Outcome::completed : Outcome::failed);
   }
 
-  const Call& call_;
   int size_;
   MPI_Request* requests_;
 };
@@ -160,10 +160,10 @@ MPITALLY_RULE_BODY(test_one) {
 
 MPITALLY_RULE_BODY(wait_all) {
   RequestList requests(call);
-  requests.await();
-  requests.supply_statuses();
+  requests.await(call);
+  requests.supply_statuses(call);
   const int code = call.forward_for_code();
-  if (has_results(code)) requests.settle_all(code);
+  if (has_results(code)) requests.settle_all(call, code);
 }
 
 MPITALLY_RULE_BODY(test_any) {
@@ -171,8 +171,8 @@ MPITALLY_RULE_BODY(test_any) {
   StatusSpace status;
   supply_status(call, status);
   if (!call.forward()) return;
-  requests.count_poll(call.flag(3));
-  if (call.flag(3)) requests.settle_named(2, 0, MPI_SUCCESS);
+  requests.count_poll(call, call.flag(3));
+  if (call.flag(3)) requests.settle_named(call, 2, 0, MPI_SUCCESS);
 }
 
 }  // namespace mpitally::pmpi::rules

@@ -19,5 +19,6 @@ foreach(family openmpi mpich)
   target_compile_definitions(${target} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   # Only weak references lead to the Fortran library.
   target_link_options(${target} PRIVATE LINKER:--no-as-needed)
-  target_link_libraries(${target} PRIVATE mpitally_options ${libraries} benchmark::benchmark)
+  target_link_libraries(${target} PRIVATE mpitally_options ${libraries} benchmark::benchmark
+                        ${CMAKE_DL_LIBS})
 endforeach()

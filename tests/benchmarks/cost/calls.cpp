@@ -4,6 +4,7 @@
 //     mpitally exec benchmark_openmpi_calls [--benchmark_...] [threads]
 //
 // With `threads` it asks for MPI_THREAD_MULTIPLE, and has benchmarks on two threads as well.
+#include <dlfcn.h>
 #include <mpi.h>
 
 #include <array>
@@ -84,8 +85,16 @@ void iprobe(benchmark::State& state) {
   compare(state, 1, [&](auto mpi) { mpi.iprobe(0, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE); });
 }
 
+void* module_of(FortranIprobe* function) {
+  Dl_info module{};
+  ::dladdr(reinterpret_cast<void*>(function), &module);
+  return module.dli_fbase;
+}
+
 void fortran_iprobe(benchmark::State& state) {
   if (pmpi_iprobe_ == nullptr) return state.SkipWithError("this MPI has no Fortran library");
+  if (module_of(mpi_iprobe_) == module_of(pmpi_iprobe_))
+    return state.SkipWithError("no profiler has wrapped the Fortran call");
   MPI_Fint source = 0, tag = 1, world = MPI_Comm_c2f(MPI_COMM_WORLD), found = 0, error = 0;
   MPI_Fint status[sizeof(MPI_Status) / sizeof(int)];
   compare(state, 1,
