@@ -97,8 +97,8 @@ def test_a_deadlock_is_named_in_a_job_that_is_killed_before_it_counts_as_stalled
 
 
 @pytest.mark.parametrize("fault", ["segfault", "abort"])
-def test_a_crash_names_the_first_rank_to_fail_and_nothing_else(product, fault):
-    product.profile(command(product, fault), check=False)
+def test_a_crash_names_the_first_rank_to_fail_and_nothing_else(product, mpi, fault):
+    product.profile(command(product, fault, mpi), check=False)
     wait_until(lambda: os.path.exists("profile.h5"), "the profile")
     (finding,) = product.report()["findings"]
     assert (finding["kind"], finding["ranks"], finding["path"]) == ("crash", [1], "exchange")
