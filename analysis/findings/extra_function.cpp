@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "analysis/findings/extra_work.hpp"
 #include "analysis/format/names.hpp"
 #include "analysis/format/quantities.hpp"
 #include "analysis/format/safe_text.hpp"
@@ -20,7 +21,7 @@ enum Side : std::uint8_t { blamed_side, other_side, no_side };
 std::vector<Side> take_sides(const Profile& profile, const Ranks& blamed) {
   std::vector<Side> sides(profile.ranks.size(), no_side);
   for (const SamplingRow& row : profile.sampling) {
-    const bool whole = row.lost_samples * 20 <= row.samples && !std::isnan(row.seconds);
+    const bool whole = is_well_sampled(profile, row);
     if (!whole || profile.ranks[row.rank].program != profile.ranks[blamed[0]].program) continue;
     sides[row.rank] =
         std::binary_search(blamed.begin(), blamed.end(), row.rank) ? blamed_side : other_side;

@@ -12,7 +12,6 @@ struct SampledWork {
 };
 
 SampledWork sampled_work(const SamplingRow& row) {
-  if (row.lost_samples * 20 > row.samples || row.unsampled_threads > 0) return {};
   const double team = row.workers + 1.0;
   const double seconds = (row.application_seconds + row.maths_seconds) / team;
   return {seconds, seconds / team / row.rate};
@@ -20,10 +19,18 @@ SampledWork sampled_work(const SamplingRow& row) {
 
 }  // namespace
 
+bool is_well_sampled(const Profile& profile, const SamplingRow& row) {
+  // The kernel's own split of CPU time into user and system is an estimate too.
+  const bool covered = !(row.seconds < 0.8 * profile.ranks[row.rank].user_seconds - 0.1);
+  return covered && !std::isnan(row.seconds) && row.lost_samples * 20 <= row.samples;
+}
+
 std::vector<double> extra_work_seconds(const Inquiry& inquiry) {
   const Profile& profile = inquiry.profile;
   std::vector<SampledWork> work(profile.ranks.size());
-  for (const SamplingRow& row : profile.sampling) work[row.rank] = sampled_work(row);
+  for (const SamplingRow& row : profile.sampling) {
+    if (is_well_sampled(profile, row)) work[row.rank] = sampled_work(row);
+  }
 
   std::vector<double> extra(work.size());
   for (const Ranks& program : inquiry.programs) {

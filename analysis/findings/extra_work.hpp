@@ -6,6 +6,10 @@
 
 namespace mpitally::analysis {
 
+// Whether a rank's samples are of time, and of nearly all of it, so that others' can be compared
+// with them.
+bool is_well_sampled(const Profile& profile, const SamplingRow& row);
+
 // By rank, how long it took over the computing that it did beyond the mean of its program, as far
 // as the samples leave no doubt of that; else 0. Waiting for a CPU cannot explain such a
 // difference.

@@ -89,10 +89,11 @@ void write_functions_section(const Report& report, Page& page) {
                    Tone::faint);
   }
   if (hot.coverage < 0.8) {
-    page.paragraph(fmt::format("The samples stand for {} of the user CPU time; threads that live "
-                               "for less than 0.1 s are mostly missed.",
-                               format_percent(hot.coverage)),
-                   Tone::faint);
+    page.paragraph(
+        fmt::format("The samples stand for only {} of the user CPU time. They miss threads that "
+                    "live for less than 0.1 s, and what ran before the collector had started.",
+                    format_percent(hot.coverage)),
+        Tone::faint);
   }
 }
 

@@ -48,6 +48,14 @@ TEST(ExtraFunction, IsNotMadeUpFromSamplingErrorOrFromMpi) {
   EXPECT_EQ(blame_rank_one(profile, 1).hot_function, "");
 }
 
+TEST(ExtraFunction, IsNotTakenFromARankWhoseSamplesMissMuchOfItsTime) {
+  Profile profile = two_sampled_ranks({{0, 0, 500, 5}, {1, 0, 1000, 10}});
+  EXPECT_EQ(blame_rank_one(profile, 2).hot_function, "solve");
+  profile.sampling.edit().rows[0].seconds = 5;
+  profile.ranks.edit().rows[0].user_seconds = 10;
+  EXPECT_EQ(blame_rank_one(profile, 2).hot_function, "");
+}
+
 TEST(ExtraWork, ShowsAnImbalanceThatWaitingForCpusCouldOtherwiseExplain) {
   const auto findings_with = [](double seconds_of_rank_zero) {
     Profile profile = two_sampled_ranks({});
