@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <unordered_map>
 
 #include "collector/journal/page_store.hpp"
@@ -35,24 +36,32 @@ struct Assembly {
   IdMap communicators;
   // For each EventList, the profile's column for each of its events.
   std::map<std::uint64_t, std::vector<std::size_t>> event_columns;
-  std::map<std::tuple<std::int32_t, std::int32_t, std::uint8_t>, std::int64_t> message_sizes;
+  // By region id plus one, in the upper half of the key, and site id: the messages in each bucket.
+  std::unordered_map<std::uint64_t, std::map<std::uint8_t, std::int64_t>> message_sizes;
 
   // Adds a note, or counts `rank` towards an equal one.
   void note(const std::string& kind, const std::string& text, std::int32_t rank = -1);
   void note_damage(std::int32_t rank);
 
-  // The rows of all of a rank's pages of one section.
+  // The rows of all of a rank's pages of one section, until the next call for that section. Rows
+  // own memory, and allocating it anew for each rank would take a third of a large job's assembly.
   template <class Row>
-  std::vector<Row> rows(std::int32_t rank) {
-    std::vector<Row> all;
+  std::span<const Row> rows(std::int32_t rank) {
+    auto& room = std::get<std::vector<Row>>(decoded);
+    std::size_t used = 0;
     for (const auto& entry : pages.range(rank, Row::section)) {
-      auto some = wire::decode<std::vector<Row>>(entry.second.bytes);
-      if (!some) note_damage(rank);
-      if (some)
-        all.insert(all.end(), std::make_move_iterator(some->begin()),
-                   std::make_move_iterator(some->end()));
+      wire::Decoder decoder(entry.second.bytes);
+      std::uint64_t left = 0;
+      std::size_t end = used;
+      for (decoder(left); left > 0 && decoder.good(); --left, ++end)
+        decoder(end < room.size() ? room[end] : room.emplace_back());
+      if (decoder.good()) {
+        used = end;
+      } else {
+        note_damage(rank);
+      }
     }
-    return all;
+    return std::span(room).first(used);
   }
 
   // The pages of a shared section, with the digests that they define.
@@ -67,6 +76,9 @@ struct Assembly {
     return all;
   }
 
+  std::tuple<std::vector<pages::Region>, std::vector<pages::Call>, std::vector<pages::Peer>,
+             std::vector<pages::Member>, std::vector<pages::Collective>, std::vector<pages::Moment>>
+      decoded;
   std::map<std::string, std::size_t> note_rows;
   std::int32_t last_damaged_rank = -1;
   bool events_differ = false;

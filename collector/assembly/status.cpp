@@ -95,12 +95,10 @@ void add_position(Assembly& assembly, const RankSource& source, const pages::Pos
 }
 
 void add_timeline(Assembly& assembly, const RankSource& source) {
-  std::vector<pages::Moment> moments = assembly.rows<pages::Moment>(source.rank);
-  moments.push_back(source.status.now);
   auto& table = assembly.profile.timeline.edit();
   Ticks latest{};
-  for (const pages::Moment& moment : moments) {
-    if (moment.age <= latest) continue;
+  const auto add = [&](const pages::Moment& moment) {
+    if (moment.age <= latest) return;
     latest = moment.age;
     const ProcessUsage& usage = moment.usage;
     table.rows.push_back({source.rank, source.started_at + source.seconds(moment.age),
@@ -109,7 +107,9 @@ void add_timeline(Assembly& assembly, const RankSource& source) {
                           scaled(usage.user_ms, 1e-3) + scaled(usage.system_ms, 1e-3),
                           usage.resident_bytes, usage.read_bytes, usage.written_bytes});
     source.add_events(table.events, moment.events);
-  }
+  };
+  for (const pages::Moment& moment : assembly.rows<pages::Moment>(source.rank)) add(moment);
+  add(source.status.now);
 }
 
 void add_notes(Assembly& assembly, const RankSource& source) {

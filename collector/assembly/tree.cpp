@@ -34,8 +34,10 @@ std::int32_t thread_number(std::uint32_t thread) {
 
 // Returns where the rank's rows start.
 std::size_t add_calls(Assembly& assembly, const RankSource& source) {
+  const std::span calls = assembly.rows<pages::Call>(source.rank);
   std::vector<MpiRow> own;
-  for (const pages::Call& call : assembly.rows<pages::Call>(source.rank)) {
+  own.reserve(calls.size());
+  for (const pages::Call& call : calls) {
     if (call.calls == 0 && call.time == Ticks{}) continue;
     const MpiRow row{source.rank,
                      thread_number(call.thread),
@@ -56,7 +58,9 @@ std::size_t add_calls(Assembly& assembly, const RankSource& source) {
     own.push_back(row);
     for (const pages::SizeCount& size : call.sizes) {
       if (size.bucket >= segment::size_buckets) continue;
-      std::int64_t& messages = assembly.message_sizes[{row.region_id, row.site_id, size.bucket}];
+      const auto place = std::uint64_t{static_cast<std::uint32_t>(row.region_id + 1)} << 32 |
+                         static_cast<std::uint32_t>(row.site_id);
+      std::int64_t& messages = assembly.message_sizes[place][size.bucket];
       messages = sum(messages, as_count(size.messages));
     }
   }
@@ -76,7 +80,7 @@ std::size_t add_calls(Assembly& assembly, const RankSource& source) {
 }
 
 std::size_t add_regions(Assembly& assembly, const RankSource& source) {
-  const std::vector<pages::Region> regions = assembly.rows<pages::Region>(source.rank);
+  const std::span regions = assembly.rows<pages::Region>(source.rank);
   std::vector<std::tuple<std::int32_t, std::int32_t, const pages::Region*>> order;
   for (const pages::Region& region : regions) {
     const std::int32_t id = assembly.regions[region.region];
@@ -127,10 +131,13 @@ void add_tree(Assembly& assembly, const RankSource& source) {
 }
 
 void add_message_sizes(Assembly& assembly) {
-  for (const auto& [place, messages] : assembly.message_sizes) {
-    const auto [region, site, bucket] = place;
-    assembly.profile.message_sizes.edit().rows.push_back(
-        {region, site, bucket == 0 ? 0 : std::int64_t{1} << (bucket - 1), messages});
+  const std::map ordered(assembly.message_sizes.begin(), assembly.message_sizes.end());
+  for (const auto& [place, buckets] : ordered) {
+    for (const auto& [bucket, messages] : buckets) {
+      assembly.profile.message_sizes.edit().rows.push_back(
+          {static_cast<std::int32_t>(place >> 32) - 1, static_cast<std::int32_t>(place & INT32_MAX),
+           bucket == 0 ? 0 : std::int64_t{1} << (bucket - 1), messages});
+    }
   }
 }
 

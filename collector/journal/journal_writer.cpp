@@ -58,7 +58,7 @@ void JournalWriter::append(std::string_view frames) {
 
   constexpr std::size_t slack_bytes = 64 << 10;
   const auto now = Steady::now();
-  if ((!up_to_date_ || size_ > 3 * store_.bytes() + slack_bytes) && now >= next_rewrite_) {
+  if ((!up_to_date_ || size_ > growth_ * store_.bytes() + slack_bytes) && now >= next_rewrite_) {
     try {
       rewrite(true);
     } catch (const std::exception&) {

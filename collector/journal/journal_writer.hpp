@@ -19,6 +19,10 @@ class JournalWriter {
   // Adds frames whose pages are already in the store. Never throws.
   void append(std::string_view frames);
 
+  // For the last pages of a job: compacting now would only delay the profile, so the journal may
+  // grow by two more snapshots first.
+  void expect_end() { growth_ = 5; }
+
   // Whether all of the store is in the file.
   bool is_up_to_date() const { return up_to_date_; }
 
@@ -35,6 +39,7 @@ class JournalWriter {
   const PageStore& store_;
   FileDescriptor file_;
   std::size_t size_ = 0;
+  std::size_t growth_ = 3;
   bool up_to_date_ = true;
   Steady::time_point next_sync_;
   Steady::time_point next_rewrite_;

@@ -7,8 +7,11 @@
 namespace mpitally {
 namespace {
 
-// How far the root may fall behind before the host keeps its own journal.
-constexpr double longest_lag_seconds = 2.5;
+// How far the root may fall behind before the host keeps its own journal. A large job's root pauses
+// for longer when it compacts, and a thousand hosts should not each start a file for that.
+double longest_lag(const PageStore& store) {
+  return 2.5 + store.get<pages::Job>(shared_by_ranks).value_or(pages::Job{}).ranks / 8192.0;
+}
 
 }  // namespace
 
@@ -41,7 +44,7 @@ void Uplink::send(const std::vector<PageKey>& changes) {
       packer.add(key, store_.find(key)->sequence, store_.find(key)->bytes);
     packer.flush();
   } else if (unreachable_ ||
-             (client_.has_ever_connected() && unix_time() - stored_until_ > longest_lag_seconds)) {
+             (client_.has_ever_connected() && unix_time() - stored_until_ > longest_lag(store_))) {
     open_journal();
   }
 }
@@ -79,7 +82,7 @@ void Uplink::finish(double wait_seconds, bool speaks) {
     return;
   }
   // A slow root holds up no rank: the journal will do, and the root gets the rest if it can.
-  release_timer_ = loop_.after(std::min(longest_lag_seconds, wait_seconds / 2), [this] {
+  release_timer_ = loop_.after(std::min(longest_lag(store_), wait_seconds / 2), [this] {
     open_journal();
     if (journal_) conclusion_.release({});
   });

@@ -86,6 +86,7 @@ void Root::take(const std::vector<Page>& pages) {
     roster_.hear({page.key.index}, host, steady_seconds());
     a_host_finished = a_host_finished || host.finished;
   }
+  if (a_host_finished && journal_) journal_->expect_end();
   packer.flush();
   if (journal_) {
     journal_->append(frames);
