@@ -32,14 +32,18 @@ install_packages() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# build_mpitally [CMAKE-OPTION...]: builds in $build. Compiling each target as one file takes a
+# configure_mpitally [CMAKE-OPTION...]: configures $build. Compiling each target as one file takes a
 # fraction of the time on a few cores; a tree that is already configured keeps its own choice.
-build_mpitally() {
+configure_mpitally() {
   local first_time=()
   if [ ! -f "$build/CMakeCache.txt" ]; then
     first_time=(-G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
   fi
   echo "== Building in $build"
-  cmake -S . -B "$build" --log-level=WARNING "${first_time[@]}" "$@" || return
-  cmake --build "$build" --parallel "$(nproc)"
+  cmake -S . -B "$build" --log-level=WARNING "${first_time[@]}" "$@"
+}
+
+# build_mpitally [CMAKE-OPTION...]
+build_mpitally() {
+  configure_mpitally "$@" && cmake --build "$build" --parallel "$(nproc)"
 }

@@ -43,7 +43,9 @@ const duration = orDash((value) =>
         [1e-9, " ns"],
       ]),
 );
-const signedDuration = orDash((value) => (value < 0 ? "−" : value > 0 ? "+" : "") + duration(Math.abs(value)));
+const signedDuration = orDash(
+  (value) => (value < 0 ? "−" : value > 0 ? "+" : "") + duration(Math.abs(value)),
+);
 
 const amount = orDash((value) => {
   if (Math.abs(value) >= 1e6)
