@@ -30,6 +30,15 @@ bool any_being_written(const std::vector<fs::path>& journals) {
   return std::any_of(journals.begin(), journals.end(), is_being_written);
 }
 
+bool has_only_a_header(const fs::path& journal) {
+  try {
+    const std::string header = make_frame(JournalReader(journal).header());
+    return fs::file_size(journal) == journal_signature.size() + header.size();
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
 // Whether a file is the profile of this run, with all that the journals know.
 bool already_holds(const fs::path& file, const Profile& recovered) {
   try {
@@ -87,9 +96,18 @@ Recovery recover_profile(const fs::path& path) {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
-  if (journals_at(path).empty()) {
+  const std::vector<fs::path> journals = journals_at(path);
+  if (journals.empty()) {
+    TemporaryFile::remove_leftovers(root_journal_path(path));
     read_hdf5(path);
     return {path};
+  }
+  if (std::all_of(journals.begin(), journals.end(), has_only_a_header)) {
+    remove_address({outside_address_place(output_of(journals[0]))},
+                   JournalReader(journals[0]).header().run);
+    remove_journals(journals);
+    throw std::runtime_error(path.string() +
+                             ": no rank had reported; the empty journal is removed");
   }
 
   const LeftJournals left = read_left_journals(path);

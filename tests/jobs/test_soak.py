@@ -1,0 +1,72 @@
+"""Many short jobs, most of them killed in some way at some moment, leave nothing but profiles."""
+
+import contextlib
+import os
+import random
+import signal
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from endings import OUTPUT, barriers, files, planted, processes
+from harness import run, started, wait_until
+
+KINDS = ["nothing", "a rank", "the launcher", "the collector", "everything"]
+
+
+def victims(kind, launcher, dice):
+    ranks = [pid for pid in processes("endings well") if pid != launcher]
+    return {
+        "nothing": [],
+        "a rank": dice.sample(ranks, min(1, len(ranks))),
+        "the launcher": [launcher],
+        "the collector": processes("mpitally-collector"),
+        "everything": processes(),
+    }[kind]
+
+
+def outcome_of_one_job(product, command, kind, delay, dice):
+    with started(command, OUTPUT) as job:
+        time.sleep(delay)
+        for pid in victims(kind, job.pid, dice):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        job.communicate(timeout=60)
+    # Our sockets have no files, and so go with their processes.
+    wait_until(lambda: not processes(), "every process to end", pause=0.01)
+    if kind in ("nothing", "the collector"):
+        assert job.returncode == 0
+    if kind == "nothing":
+        assert (files(), barriers(product)) == ({"profile.h5"}, planted(range(2)))
+
+    outcome = "file" if files() == {"profile.h5"} else "journal" if files() else "nothing"
+    if outcome == "journal":
+        assert kind in ("the collector", "everything")
+        recovery = product.cli("recover", "profile.h5", check=False)
+        if recovery.returncode != 0:
+            assert "no rank had reported" in recovery.stderr or "No such file" in recovery.stderr
+    assert files() <= {"profile.h5"}
+    if files():
+        assert product.report()["ranks"] == 2
+        assert all(calls <= planted([rank])[rank] for rank, calls in barriers(product).items())
+        Path("profile.h5").unlink()
+    return outcome
+
+
+@pytest.mark.parametrize("jobs", [20, pytest.param(500, marks=pytest.mark.slow)])
+def test_random_kills_leave_no_process_no_stray_file_and_no_unreadable_profile(product, jobs):
+    mpi = product.require_mpi("mpich")  # it starts several times faster
+    command = [*mpi.launch(2), product.build("endings.c", mpi), "well"]
+    began = time.monotonic()
+    run(command, OUTPUT)
+    lifetime = time.monotonic() - began
+    Path("profile.h5").unlink()
+
+    dice = random.Random(jobs)
+    outcomes = Counter(
+        outcome_of_one_job(product, command, KINDS[job % 5], dice.uniform(0, lifetime), dice)
+        for job in range(jobs)
+    )
+    print(outcomes)
+    assert outcomes["file"] >= jobs // 5
