@@ -18,6 +18,7 @@ __attribute__((noinline)) Real norm(Real seconds) {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
+  await_collector();
   solver::Grid().relax(0.3);
   solver::norm(0.1);
   MPI_Finalize();

@@ -41,9 +41,11 @@ static void call_maths(double seconds) {
 
 int main(int argc, char** argv) {
   int rank = 0;
+  const char* mode = argv[1];
+  if (strcmp(mode, "deleted") == 0) unlink(argv[0]);
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  const char* mode = argv[1];
+  await_collector();
   if (strcmp(mode, "split") == 0) {
     step();
     call_library(argv[2], "first_plugin");
@@ -69,7 +71,6 @@ int main(int argc, char** argv) {
                    MPI_STATUS_IGNORE);
     }
   } else {
-    if (strcmp(mode, "deleted") == 0) unlink(argv[0]);
     heavy(0.3);
     if (strcmp(mode, "killed") == 0) raise(SIGKILL);
     if (strcmp(mode, "stuck") == 0) sleep(100);

@@ -30,6 +30,7 @@ program hot_modules
   use solver
   integer :: error
   call MPI_Init(error)
+  call sleep(1) ! for the collector to start
   call relax(0.3)
   call norm(0.1)
   call MPI_Finalize(error)
