@@ -51,11 +51,12 @@ std::vector<ScalingStep> steps_of(const Scaling& scaling) {
   return steps;
 }
 
-// Those above 0, by size.
+// By size. The fit squares them, so it gets only times that a job could take.
 std::vector<Timing> timings_of(const Scaling& scaling, const RunQuantity& seconds) {
   std::vector<Timing> timings;
   for (const Run& run : scaling.runs) {
-    if (seconds(run) > 0) timings.push_back({static_cast<double>(run.ranks), seconds(run)});
+    const double time = seconds(run);
+    if (time > 1e-15 && time < 1e15) timings.push_back({static_cast<double>(run.ranks), time});
   }
   return timings;
 }
@@ -145,7 +146,7 @@ Scaling study_scaling(std::vector<Run> runs, ScalingKind kind, std::int32_t targ
   }
   std::stable_sort(scaling.lagging.begin(), scaling.lagging.end(),
                    [](const auto& a, const auto& b) { return a.lost_seconds > b.lost_seconds; });
-  if (scaling.steps.size() >= sizes_for_a_law) {
+  if (sizes_in(timings_of(scaling, &Run::seconds)) >= sizes_for_a_law) {
     scaling.forecast = forecast_of(scaling, target_ranks);
   }
   return scaling;

@@ -30,6 +30,7 @@ Interval difference_of_means(std::span<const double> before, std::span<const dou
   const double difference = mean_of(after) - mean_of(before);
   if (before.size() < 2 || after.size() < 2 || !std::isfinite(difference)) return {difference};
   const double variance = variance_of_mean(before) + variance_of_mean(after);
+  if (!std::isfinite(variance)) return {difference};
   if (variance == 0) return {difference, difference, difference};
   const auto term = [&](std::span<const double> values) {
     return std::pow(variance_of_mean(values) / variance, 2) /

@@ -22,7 +22,7 @@ SampledWork sampled_work(const SamplingRow& row) {
 bool is_well_sampled(const Profile& profile, const SamplingRow& row) {
   // The kernel's own split of CPU time into user and system is an estimate too.
   const bool covered = !(row.seconds < 0.8 * profile.ranks[row.rank].user_seconds - 0.1);
-  return covered && !std::isnan(row.seconds) && row.lost_samples * 20 <= row.samples;
+  return covered && !std::isnan(row.seconds) && row.lost_samples <= row.samples / 20;
 }
 
 std::vector<double> extra_work_seconds(const Inquiry& inquiry) {

@@ -16,7 +16,7 @@ std::vector<Finding> find_idle_threads(const Inquiry& inquiry) {
   double spinning = 0;
   double asleep = 0;
   double offered = 0;
-  std::int32_t threads = 0;
+  std::int64_t threads = 0;
   for (const SamplingRow& row : inquiry.profile.sampling) {
     if (row.workers <= 0 || !(row.worker_seconds > 0) || std::isnan(row.openmp_seconds)) continue;
     const RankRow& rank = inquiry.profile.ranks[row.rank];
@@ -32,7 +32,7 @@ std::vector<Finding> find_idle_threads(const Inquiry& inquiry) {
     spinning += row.openmp_seconds;
     asleep += row.worker_asleep_seconds;
     offered += team_seconds;
-    threads = std::max(threads, row.workers + 1);
+    threads = std::max(threads, std::int64_t{row.workers} + 1);
   }
   if (finding.ranks.empty()) return {};
 

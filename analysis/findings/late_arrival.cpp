@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include <algorithm>
 
 #include "analysis/findings/slow_ranks.hpp"
@@ -23,11 +25,11 @@ Finding describe_lateness(const Inquiry& inquiry, const Waiting& waiting, double
                                 : in_turn             ? "take turns to arrive"
                                                       : "arrives",
                                 call);
-  finding.evidence.push_back(fmt::format(
-      "The others wait {} a call, and the transfer takes {}; {} of {} were sampled.",
-      format_seconds(waiting.delay_seconds / waiting.calls),
-      format_seconds(waiting.transfer_seconds / waiting.calls), format_percent(waiting.coverage),
-      counted(static_cast<std::int64_t>(waiting.calls), "call")));
+  finding.evidence.push_back(
+      fmt::format("The others wait {} a call, and the transfer takes {}; {} of {} were sampled.",
+                  format_seconds(waiting.delay_seconds / waiting.calls),
+                  format_seconds(waiting.transfer_seconds / waiting.calls),
+                  format_percent(waiting.coverage), counted(std::llround(waiting.calls), "call")));
   finding.advice =
       in_turn
           ? "Even out the work between consecutive calls, or call it less often or without "

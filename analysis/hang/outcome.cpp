@@ -7,6 +7,7 @@
 #include <map>
 
 #include "analysis/format/quantities.hpp"
+#include "collector/store/counts.hpp"
 
 namespace mpitally::analysis {
 namespace {
@@ -107,8 +108,8 @@ Outcome find_outcome(const Profile& profile, const std::vector<Position>& positi
   for (const RankRow& rank : profile.ranks) {
     outcome.complete_ranks += rank.state == RankState::complete ? 1 : 0;
     outcome.partial_ranks += rank.state == RankState::partial ? 1 : 0;
-    outcome.mpi_calls +=
-        std::max<std::int64_t>(rank.mpi_calls - std::max<std::int64_t>(rank.failed_polls, 0), 0);
+    const std::int64_t failed = std::max<std::int64_t>(rank.failed_polls, 0);
+    if (rank.mpi_calls > failed) add_count(outcome.mpi_calls, rank.mpi_calls - failed);
     outcome.missing_ranks += rank.state == RankState::missing ? 1 : 0;
   }
   outcome.stalled_seconds = measure_stall(profile, positions);

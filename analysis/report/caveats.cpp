@@ -130,8 +130,9 @@ std::vector<Caveat> list_caveats(const Inquiry& inquiry, const Report& report) {
   for (const NoteRow& note : profile.notes) {
     const std::string whose =
         note.ranks <= 0 || note.first_rank < 0 || note.ranks == profile.job.ranks ? ""
-        : note.ranks == 1 ? fmt::format(" (rank {})", note.first_rank)
-                          : fmt::format(" (rank {} and {} more)", note.first_rank, note.ranks - 1);
+        : note.ranks == 1
+            ? fmt::format(" (rank {})", note.first_rank)
+            : fmt::format(" (rank {} and {} more)", note.first_rank, std::int64_t{note.ranks} - 1);
     caveats.push_back({note.kind, as_sentence(note.text) + whose});
   }
   add_event_reasons(profile, caveats);

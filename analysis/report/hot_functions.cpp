@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "collector/store/counts.hpp"
 #include "collector/store/summarise.hpp"
 
 namespace mpitally::analysis {
@@ -34,8 +35,8 @@ void add_sample_totals(const Profile& profile, HotFunctions& hot) {
     hot.rate = row.rate;
     hot.timed = hot.timed && !std::isnan(row.seconds);
     ++hot.ranks;
-    hot.samples += row.samples;
-    hot.lost_samples += row.lost_samples;
+    add_count(hot.samples, row.samples);
+    add_count(hot.lost_samples, row.lost_samples);
     sampled += row.seconds;
     used += profile.ranks[row.rank].user_seconds;
   }

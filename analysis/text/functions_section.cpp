@@ -80,7 +80,7 @@ void write_functions_section(const Report& report, Page& page) {
   const HotFunctions& hot = report.hot;
   const bool detailed = page.style().detailed;
   if (!page.style().allowance.extras) return;
-  if (hot.samples + hot.lost_samples < (detailed ? 1 : few_samples)) return;
+  if (std::max(hot.samples, hot.lost_samples) < (detailed ? 1 : few_samples)) return;
   page.paragraph(describe_split(hot));
   bool marked = write_function_table(report, page);
   if (detailed) marked = write_line_table(report, page) || marked;
