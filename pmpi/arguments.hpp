@@ -12,9 +12,9 @@ namespace mpitally::pmpi {
 class Arguments {
  public:
   explicit Arguments(Invocation& invocation)
-      : invocation_(invocation), fortran_(invocation.is_fortran()) {}
+      : invocation_(invocation), entry_(*invocation.entry), fortran_(invocation.is_fortran()) {}
 
-  const Entry& entry() const { return *invocation_.entry; }
+  const Entry& entry() const { return entry_; }
   bool fortran() const { return fortran_; }
   // The request or status, in calls that have one.
   int last() const { return entry().parameters - 1; }
@@ -63,6 +63,7 @@ class Arguments {
 
  private:
   Invocation& invocation_;
+  const Entry& entry_;  // apart, so that it stays a constant even if the words are in memory
   bool fortran_;
 };
 

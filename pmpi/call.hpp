@@ -54,7 +54,7 @@ class Call : public Arguments {
   // Makes, times and counts the call.
   [[gnu::always_inline]] void forward_unchecked() {
     scope_.start();
-    result_ = invocation().forward();
+    result_ = invocation().forward(entry().words);
     duration_ = scope_.stop();
   }
 

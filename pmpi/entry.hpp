@@ -86,9 +86,10 @@ struct Invocation {
 
   bool is_fortran() const { return entry->language != Language::c; }
 
-  [[gnu::always_inline]] Word forward() const {
-    if (entry->words <= few_words) return call(std::make_index_sequence<few_words>());
-    if (entry->words <= more_words) [[likely]] {
+  [[gnu::always_inline]] Word forward() const { return forward(entry->words); }
+  [[gnu::always_inline]] Word forward(std::size_t size) const {
+    if (size <= few_words) return call(std::make_index_sequence<few_words>());
+    if (size <= more_words) [[likely]] {
       return call(std::make_index_sequence<more_words>());
     }
     return call(std::make_index_sequence<max_words>());

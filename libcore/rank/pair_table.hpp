@@ -23,7 +23,9 @@ class PairTable {
 
   // Adds or replaces. False if memory has run out.
   bool put(std::uint64_t first, std::uint64_t second, Value* value) noexcept {
-    if (2 * (size_ + 1) > mask_ && !grow()) return false;
+    // A small table is kept sparser, so that few keys are away from their first slot.
+    const std::size_t slots_a_key = mask_ < 2047 ? 8 : 2;
+    if (slots_a_key * (size_ + 1) > mask_ && !grow()) return false;
     Slot& slot = slot_for(first, second);
     size_ += slot.value == nullptr ? 1 : 0;
     slot = {first, second, value};

@@ -52,5 +52,5 @@ def test_the_mpi_tests_pass_with_open_mpi_5(product):
     shutil.copy("build/lib/libmpitally-openmpi.so", "stage/lib")
 
     files = [SOURCE / "tests" / "jobs" / f"test_{name}.py" for name in FILES]
-    command = [SOURCE / "tests" / "run-jobs", "--prefix", "stage", "--basetemp", "jobs"]
-    print(run([*command, "-k", "not mpich", *files], variables, timeout=900).stdout)
+    command = [SOURCE / "tests" / "run-jobs", *files, "--prefix=stage", "--basetemp=jobs"]
+    print(run([*command, "-k", "not mpich"], variables, timeout=900).stdout)
