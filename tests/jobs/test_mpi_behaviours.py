@@ -25,6 +25,9 @@ def bare(product, mpi):
 
 def test_erroneous_calls_return_the_same_errors(product, mpi):
     expected = run([*mpi.launch(2), bare(product, mpi), "errors"]).stdout
+    if expected.endswith("class 0, handler ran 9 times\n"):
+        # Open MPI 5.0.11 overlooks a truncation unless it is given statuses, as we must give it.
+        expected = run([*mpi.launch(2), bare(product, mpi), "errors", "with statuses"]).stdout
     assert "handler ran 10 times" in expected
     assert product.profile([*mpi.launch(2), relinked(product, mpi), "errors"]).stdout == expected
     measured = by_function(product.table("mpi"))
@@ -55,7 +58,9 @@ def test_a_program_that_never_finalises_is_partial(product, mpi):
 
 def test_a_spawned_program_leaves_its_parent_s_profile_right(product):
     mpi = product.require_mpi("openmpi")
-    product.profile([*mpi.launch(1), relinked(product, mpi), "spawn"], TIME_ONLY)
+    # Open MPI 5 joins two jobs only by a network, which the machine may not have.
+    variables = {**TIME_ONLY, "OMPI_MCA_btl_tcp_if_include": "lo"}
+    product.profile([*mpi.launch(1), relinked(product, mpi), "spawn"], variables)
     profiles = [by_function(product.table("mpi", path)) for path in Path().glob("profile*.h5")]
     assert [sums[0, "MPI_Send"] for sums in profiles if (0, "MPI_Send") in sums] == [[1, 12, 0]]
     assert [sums[0, "MPI_Recv"] for sums in profiles if (0, "MPI_Recv") in sums] == [[1, 0, 12]]
