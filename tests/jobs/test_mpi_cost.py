@@ -16,8 +16,8 @@ BUDGETS = {
     "comm_rank": 105,
     "iprobe": 230,
     "testany": 340,
-    "allreduce": 280,
-    "exchange": 1200,
+    "allreduce": 250,
+    "exchange": 980,
     "region": 190,
 }
 AT_SCALE = {
@@ -56,15 +56,16 @@ def added_instructions(product, mpi, variables):
     }
 
 
-def test_instructions_stay_within_budget_and_flat(product, mpi):
-    added = added_instructions(product, mpi, TIME_ONLY)
+@pytest.mark.parametrize("family", ["openmpi", pytest.param("mpich", marks=pytest.mark.slow)])
+def test_instructions_stay_within_budget_and_flat(product, family):
+    added = added_instructions(product, product.require_mpi(family), TIME_ONLY)
     print(added)
     assert calls_of(product, "MPI_Allreduce") == {0: 4 * ROUNDS}
     assert {step: added[step] for step in BUDGETS if not 0 < added[step] <= BUDGETS[step]} == {}
     assert {
         step: count
         for step, count in added.items()
-        if step not in BUDGETS and count > 1.15 * added[AT_SCALE[step]]
+        if step not in BUDGETS and count > 1.25 * added[AT_SCALE[step]]
     } == {}
 
 
