@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "analysis/format/safe_text.hpp"
 #include "cli/options.hpp"
 #include "cli/progress.hpp"
 #include "collector/left_journals.hpp"
@@ -19,7 +20,10 @@ int recover_command(const Arguments& arguments) {
   Progress progress("recovering " + profile);
   const Recovery recovery = recover_profile(profile);
   progress.finish();
-  if (!recovery.was_needed) std::cerr << "mpitally: the profile is already whole\n";
+  for (const std::string& fault : recovery.faults)
+    std::cerr << "mpitally: " << analysis::printable(fault) << "; the journals are kept\n";
+  if (!recovery.was_needed && recovery.faults.empty())
+    std::cerr << "mpitally: the profile is already whole\n";
   std::cout << recovery.profile.string() << '\n';
   return 0;
 }

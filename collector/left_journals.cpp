@@ -79,6 +79,7 @@ LeftJournals read_left_journals(const fs::path& path) {
   left.profile.job.live = live && !left.profile.job.complete;
   for (const std::string& fault : faults)
     left.profile.notes.edit().rows.push_back({"damage", fault + '.'});
+  left.faults = faults;
   left.run = run.run();
   left.job = store.get<pages::Job>(shared_by_ranks).value_or(pages::Job{}).key;
   if (faults.empty()) left.journals = run.paths();
@@ -111,7 +112,7 @@ Recovery recover_profile(const fs::path& path) {
   }
 
   const LeftJournals left = read_left_journals(path);
-  Recovery recovery{left.output, !already_holds(left.output, left.profile)};
+  Recovery recovery{left.output, !already_holds(left.output, left.profile), left.faults};
   TemporaryFile::remove_leftovers(left.output);
   if (recovery.was_needed) recovery.profile = publish_profile(left.profile, left.output);
   remove_address(address_places(left.job, left.profile.job.working_folder), left.run);

@@ -13,6 +13,7 @@ struct LeftJournals {
   Profile profile;
   std::filesystem::path output;
   std::vector<std::filesystem::path> journals;  // those that were read whole
+  std::vector<std::string> faults;
   wire::Digest run;
   wire::Digest job;
 };
@@ -23,6 +24,7 @@ LeftJournals read_left_journals(const std::filesystem::path& path);
 struct Recovery {
   std::filesystem::path profile;
   bool was_needed = false;
+  std::vector<std::string> faults;  // if there are any, the journals are kept
 };
 
 // Makes the HDF5 file from the journals and then removes all else that the job left. It may be

@@ -58,7 +58,15 @@ class Call : public Arguments {
     duration_ = scope_.stop();
   }
 
-  // The same, returning MPI's error code.
+  // The same, with a last thing to do once the thread can be seen to be in the call.
+  void forward_after(const auto& action) {
+    scope_.start();
+    action();
+    result_ = invocation().forward();
+    duration_ = scope_.stop();
+  }
+
+  // As forward_unchecked, returning MPI's error code.
   [[gnu::always_inline]] int forward_for_code() {
     // In mpi_f08, ierror is optional.
     if (fortran() && word(last() + 1) == 0) word(last() + 1) = to_word(&own().ierror);

@@ -30,13 +30,17 @@ std::map<std::string, std::string> traits_of(const Profile& profile) {
     if (variable.name == "OMP_NUM_THREADS") openmp_threads = variable.value;
   }
   const Job& job = profile.job;
-  return {{"ranks", std::to_string(job.ranks)},
-          {"hosts", std::to_string(profile.hosts.size())},
-          {"threads", threads < 0 ? "unknown" : std::to_string(threads)},
-          {"OMP_NUM_THREADS", openmp_threads},
-          {"CPU", listed_values(cpus)},
-          {"MPI", job.mpi_library.empty() ? "none" : job.mpi_library},
-          {"program", job.program.substr(job.program.rfind('/') + 1)}};
+  std::map<std::string, std::string> traits{
+      {"ranks", std::to_string(job.ranks)},
+      {"hosts", std::to_string(profile.hosts.size())},
+      {"OMP_NUM_THREADS", openmp_threads},
+      {"CPU", listed_values(cpus)},
+      {"MPI", job.mpi_library.empty() ? "none" : job.mpi_library},
+      {"program", job.program.substr(job.program.rfind('/') + 1)}};
+  // A run that ended before its first snapshot was not looked at while all its threads lived.
+  if (threads >= 0 && job.seconds > 2 * job.snapshot_seconds)
+    traits["threads"] = std::to_string(threads);
+  return traits;
 }
 
 // A program that gives up early may well call MPI_Finalize first.

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "cli/counters/known_work.hpp"
+#include "libcore/events/event_list.hpp"
 #include "libcore/events/hardware.hpp"
 #include "libcore/events/presets.hpp"
 #include "libcore/events/schedule.hpp"
@@ -85,6 +86,10 @@ std::vector<SurveyedEvent> EventSurvey::native_events() const {
 }
 
 SurveyedEvent EventSurvey::event(const std::string& name) const {
+  for (const events::NamedGroup& group : events::named_groups()) {
+    if (group.name == name && !catalogue_.find(name))
+      throw std::runtime_error(name + " is a group; name one of " + std::string(group.members));
+  }
   const auto definition = catalogue_.find(name);
   const events::Cause cause = definition.refusal().cause;
   if (!definition && (cause == events::Cause::unknown_name || cause == events::Cause::malformed)) {

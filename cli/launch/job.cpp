@@ -22,6 +22,8 @@ int run_job(Launch launch) {
   // The first rank reports the bad ones.
   std::vector<std::string> complaints;
   const Settings settings = read_settings(complaints);
+  // Relinked ranks on other hosts have to be told.
+  if (!settings.enabled) reach_through_open_mpi(launch.variables);
   if (!settings.enabled || find_program(launch.words.front()).empty()) return become(launch);
 
   const SignalRelay relay;

@@ -32,25 +32,6 @@ Launcher identify(const std::string& word) {
                                                                    : Launcher::none;
 }
 
-// Open MPI starts each rank through `mpitally exec`. Unlike -x, that reaches every program of a
-// job.
-void reach_through_open_mpi(Variables& variables) {
-  const fs::path self = fs::read_symlink("/proc/self/exe");
-  std::string agent = self.string();
-  // The agent's command is split at spaces.
-  if (agent.find(' ') != agent.npos) {
-    prepend(variables, "PATH", self.parent_path(), ':');
-    agent = self.filename();
-  }
-  for (const char* name : {"OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent"}) {
-    prepend(variables, name, agent + " exec", ' ');
-  }
-  for (const auto& [name, value] : profiler_settings(variables)) {
-    variables[std::string(carried_prefix) + name] = value;
-  }
-  variables[supervised_variable] = "1";
-}
-
 // The settings, and the preload's variables with what the user has in them.
 Variables rank_variables(const Variables& variables, const Preload& preload) {
   Variables wanted = profiler_settings(variables);
@@ -143,6 +124,23 @@ std::size_t launcher_position(const Words& words) {
 }
 
 }  // namespace
+
+void reach_through_open_mpi(Variables& variables) {
+  const fs::path self = fs::read_symlink("/proc/self/exe");
+  std::string agent = self.string();
+  // The agent's command is split at spaces.
+  if (agent.find(' ') != agent.npos) {
+    prepend(variables, "PATH", self.parent_path(), ':');
+    agent = self.filename();
+  }
+  for (const char* name : {"OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent"}) {
+    prepend(variables, name, agent + " exec", ' ');
+  }
+  for (const auto& [name, value] : profiler_settings(variables)) {
+    variables[std::string(carried_prefix) + name] = value;
+  }
+  variables[supervised_variable] = "1";
+}
 
 std::string program_name(const Words& words) {
   const std::size_t launcher_at = launcher_position(words);

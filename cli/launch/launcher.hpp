@@ -21,4 +21,8 @@ std::string program_name(const Words& words);
 // what seems to stand in the way, if anything does.
 std::string reach_ranks(Launch& launch);
 
+// Open MPI starts each rank through `mpitally exec`. Unlike -x, that reaches every program of a
+// job.
+void reach_through_open_mpi(Variables& variables);
+
 }  // namespace mpitally::launch

@@ -38,7 +38,8 @@ NodeCollector::NodeCollector(EventLoop& loop, FileDescriptor listener)
       handlers_{[this](link::Hello hello, std::vector<FileDescriptor> descriptors, pid_t pid) {
                   return admit(std::move(hello), std::move(descriptors), pid);
                 },
-                [this](RankConnection& rank) { on_joined(rank); },
+                [this](RankConnection& rank) { on_joined(rank); }, [this] { expect_kill(); },
+                [this] { return live_ranks() == 1; },
                 [this](const RankMonitor& monitor, RankConnection& rank, const RankEnd& how) {
                   on_ended(monitor, rank, how);
                 }} {
@@ -118,6 +119,14 @@ void NodeCollector::snapshot() {
   if (!claims_.empty()) deliver();
 }
 
+// A failure gets the job killed, and under Slurm the collector with it. When all of a host's ranks
+// fail at once, one reading of them all will do.
+void NodeCollector::expect_kill() {
+  if (steady_seconds() - expected_kill_at_ < 0.1) return;
+  snapshot();
+  expected_kill_at_ = steady_seconds();
+}
+
 void NodeCollector::beat() {
   connections_.remove_if([](const RankConnection& rank) { return rank.is_over(); });
   if (listener_ && !acceptable_)
@@ -131,9 +140,9 @@ void NodeCollector::deliver() {
   delivery_.send(pages_.take_changes());
 }
 
-bool NodeCollector::has_live_ranks() const {
-  return std::any_of(connections_.begin(), connections_.end(),
-                     [](const RankConnection& rank) { return rank.monitor() != nullptr; });
+std::ptrdiff_t NodeCollector::live_ranks() const {
+  return std::count_if(connections_.begin(), connections_.end(),
+                       [](const RankConnection& rank) { return rank.monitor() != nullptr; });
 }
 
 void NodeCollector::on_ended(const RankMonitor& monitor, RankConnection& rank, const RankEnd& how) {
@@ -141,10 +150,11 @@ void NodeCollector::on_ended(const RankMonitor& monitor, RankConnection& rank, c
   mpi_has_started_ = mpi_has_started_ || phase >= segment::Phase::running;
   const bool in_good_order = phase == segment::Phase::finalised ||
                              (phase == segment::Phase::started && how.exit_code == 0);
-  is_failing_ = is_failing_ || !in_good_order;
-  if (has_live_ranks()) {
+  const bool is_first_failure = !in_good_order && !std::exchange(is_failing_, true);
+  if (live_ranks() > 0) {
     // Stored before the rank goes, since its going may get the whole job killed.
     deliver();
+    if (is_first_failure) expect_kill();
     rank.release({});
     return;
   }

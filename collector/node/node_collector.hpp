@@ -30,13 +30,14 @@ class NodeCollector {
   void start(const link::Hello& hello);
   void on_joined(RankConnection& rank);
   void on_ended(const RankMonitor& monitor, RankConnection& rank, const RankEnd& how);
+  void expect_kill();
   void poll();
   void beat();
   void deliver();
   void finish();
   void release_waiting(const std::vector<std::string>& lines);
   void tell_progress();
-  bool has_live_ranks() const;
+  std::ptrdiff_t live_ranks() const;
 
   EventLoop& loop_;
   FileDescriptor listener_;
@@ -55,6 +56,7 @@ class NodeCollector {
   std::uint64_t polls_ = 0;
   std::uint64_t polls_a_snapshot_ = 1;
   double told_progress_at_ = 0;
+  double expected_kill_at_ = 0;
   bool mpi_has_started_ = false;
   bool is_failing_ = false;
   Subscription acceptable_;

@@ -77,6 +77,9 @@ void RankConnection::hear(link::Packet packet) {
     handlers_.joined(*this);
   } else if (const auto counters = packet.as<link::Counters>(); counters && monitor_) {
     monitor_->counters().adopt(*counters, std::move(packet.descriptors));
+  } else if (packet.as<link::Aborting>() && monitor_) {
+    handlers_.aborting();
+    send(link::Progress{});
   } else if (const auto done = packet.as<link::Done>(); done && monitor_) {
     is_waiting_ = true;
     end({done->ended, Ending::exited, done->exit_code});
@@ -89,6 +92,11 @@ void RankConnection::on_death() {
   hang_up();
   if (!monitor_) return;
   const RankEnd how = find_cause(pid_, process_.get(), read_clock(monitor_->hello().clock));
+  // Slurm kills us as soon as the host's last rank has gone.
+  if (how.ending != Ending::vanished && handlers_.is_last()) {
+    end(how);
+    return;
+  }
   // When many die together, each death is timed before any is read, so that their order is right.
   // The moment also lets the launcher reap a process whose status we could not yet tell.
   timer_ = loop_.after(how.ending == Ending::vanished ? 0.02 : 0.002, [this, how] {

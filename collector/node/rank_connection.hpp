@@ -15,6 +15,10 @@ class RankConnection {
         hello;
     // It has introduced itself, and is now monitored.
     std::function<void(RankConnection&)> joined;
+    // It has called MPI_Abort, and waits until this returns.
+    std::function<void()> aborting;
+    // Whether only one rank is left.
+    std::function<bool()> is_last;
     // Its last reading has been taken. If it `is_waiting`, it stays until released.
     std::function<void(const RankMonitor&, RankConnection&, const RankEnd&)> ended;
   };

@@ -79,6 +79,10 @@ void RankMonitor::take_reading() {
   const pages::Status before = std::exchange(status_, reading_.status);
   const bool has_progressed = status_.now.successful_calls != before.now.successful_calls;
   status_.progressed = has_progressed ? status_.now.age : before.progressed;
+  if (reading_.abort_code) {
+    status_.ending = Ending::aborted;
+    status_.exit_code = *reading_.abort_code;
+  }
   const RankCounters::Readings totals = counters_.read_totals();
   counters_.evaluate(totals, totals,
                      static_cast<double>(count(status_.now.age)) * clock_.seconds_per_tick,
@@ -157,13 +161,10 @@ void RankMonitor::finish(const RankEnd& end) {
   read(true);
   put_details();
   samples_.put_all();
-  status_.ending = end.ending;
-  status_.exit_code = end.exit_code;
-  status_.signal = end.signal;
-  if (reading_.abort_code && !status_.damaged) {
-    status_.ending = Ending::aborted;
-    status_.exit_code = *reading_.abort_code;
-    status_.signal = -1;
+  if (status_.ending != Ending::aborted) {
+    status_.ending = end.ending;
+    status_.exit_code = end.exit_code;
+    status_.signal = end.signal;
   }
   const bool exited_without_mpi =
       reading_.phase == segment::Phase::started && end.ending == Ending::exited;

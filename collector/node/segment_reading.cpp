@@ -222,12 +222,27 @@ class Reader {
     const Phase phase = header.phase.observe();
     if (phase > Phase::finalised) throw SegmentDamage("the phase is unknown");
     reading_.phase = phase;
-    if (header.aborted_at.observe() != Ticks{}) reading_.abort_code = header.abort_code.get();
+    const Ticks aborted_at = header.aborted_at.observe();
     status_.paused = read_stopwatch(header.paused).first;
     for (const segment::Total& incident : header.incidents)
       status_.incidents.push_back(incident.get());
 
     const Ticks now = clock_.now();
+    // Cores' counters may differ, but not by a second; and nothing happens ten times a nanosecond.
+    const double life =
+        static_cast<double>(count(elapsed(clock_.started, now))) * clock_.seconds_per_tick + 1;
+    for (const Ticks time :
+         {aborted_at, header.running_since.get(), header.finalising_since.get()}) {
+      const Ticks distance = std::max(elapsed(time, now), elapsed(now, time));
+      if (time != Ticks{} && static_cast<double>(count(distance)) * clock_.seconds_per_tick > life)
+        throw SegmentDamage("a time is outside the rank's life");
+    }
+    for (const std::uint64_t incidents : status_.incidents) {
+      if (static_cast<double>(incidents) > 1e10 * life)
+        throw SegmentDamage("there are too many incidents");
+    }
+    if (aborted_at != Ticks{}) reading_.abort_code = header.abort_code.get();
+
     const auto within_life = [&](Ticks time) {
       return std::min(std::max(time, clock_.started), now);
     };

@@ -99,6 +99,8 @@ Result<EventDefinition> Catalogue::find(std::string_view name, Resolved& resolve
     if (same_name(fault.name, name)) return Refusal{Cause::malformed, describe(fault)};
   }
   if (const auto preset = find_preset(name)) return define_preset(presets()[*preset]);
+  constexpr std::string_view component = "perf_event:::";
+  if (name.starts_with(component)) name.remove_prefix(component.size());
   return find_native_event(name);
 }
 

@@ -1,5 +1,6 @@
 #include "libcore/link/launch.hpp"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -90,6 +91,9 @@ std::optional<Launch> srun_launch() {
   // The batch script has no step id, and an interactive shell has one beyond 2^31.
   const std::int32_t step = number_in("SLURM_STEP_ID");
   if (step < 0) return std::nullopt;
+  // What a user types into `srun --pty bash` runs in one task only, unless it is an MPI program.
+  if (variable("SLURM_PTY_PORT") && ::dlsym(RTLD_DEFAULT, "PMPI_Init") == nullptr)
+    return std::nullopt;
   const std::string tasks = variable("SLURM_GTIDS").value_or("");
   return Launch{"srun",
                 scheduler_job() + '.' + std::to_string(step),

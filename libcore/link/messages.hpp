@@ -13,7 +13,15 @@
 
 namespace mpitally::link {
 
-enum class MessageType : std::uint8_t { hello = 1, counters, done, output, progress, release };
+enum class MessageType : std::uint8_t {
+  hello = 1,
+  counters,
+  done,
+  output,
+  progress,
+  release,
+  aborting
+};
 
 // The first message. It carries the segment, and the socket by which the rank holds its number.
 struct Hello {
@@ -56,6 +64,13 @@ struct Done {
   Ticks ended{};
 
   static void fields(auto& self, auto& visit) { visit(self.exit_code, self.ended); }
+};
+
+// The rank is in MPI_Abort, which may get its collector killed too. It waits for a Progress.
+struct Aborting {
+  static constexpr MessageType type = MessageType::aborting;
+
+  static void fields(auto& /*self*/, auto& /*visit*/) {}
 };
 
 // Where the profile goes, for the rank to name should its collector be lost.

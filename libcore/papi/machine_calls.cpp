@@ -83,6 +83,8 @@ PAPI_component_info_t component_information() {
   info.default_granularity = info.available_granularities = PAPI_GRN_THR;
   info.hardware_intr_sig = overflow_signal();
   info.attach = info.inherit = info.kernel_multiplex = info.hardware_intr = 1;
+  // We need no ptrace, but PAPI says that it does, and programs wake a stopped child only then.
+  info.attach_must_ptrace = 1;
   info.fast_real_timer = 1;
   info.fast_counter_read = events::allows_user_reads() ? 1 : 0;
   return info;

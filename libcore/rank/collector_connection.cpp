@@ -96,6 +96,14 @@ bool CollectorConnection::send(const link::Counters& counters, std::span<const i
   return send_patiently(counters, descriptors);
 }
 
+void CollectorConnection::announce_abort() {
+  constexpr double wait_seconds = 2;
+  if (!is_still_ours() || !link::send(socket_.get(), link::Aborting{})) return;
+  while (const auto packet = link::await_packet(socket_.get(), wait_seconds)) {
+    if (packet->as<link::Progress>()) return;
+  }
+}
+
 link::Parting CollectorConnection::leave(const link::Done& done, double wait_seconds) {
   // Without the socket, the collector still sees the process end.
   if (!is_still_ours()) return {.released = true};

@@ -21,6 +21,9 @@ class CollectorConnection {
 
   bool send(const link::Counters& counters, std::span<const int> descriptors);
 
+  // Waits a moment for the collector to read and store all of the host's ranks.
+  void announce_abort();
+
   link::Parting leave(const link::Done& done, double wait_seconds);
 
   // In a forked child, whose copy would hide its parent's death from the collector.

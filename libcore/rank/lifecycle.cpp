@@ -45,9 +45,14 @@ void mpi_finalised() noexcept {
 
 void mpi_aborting(int code) noexcept {
   Session* session = current_session();
-  if (session == nullptr) return;
+  if (session == nullptr || session->segment.header().aborted_at.get() != Ticks{}) return;
   session->segment.header().abort_code.set(code);
   session->segment.header().aborted_at.publish(read_clock(session->clock));
+  try {
+    session->collector.announce_abort();
+  } catch (...) {
+    return;  // out of memory: the collector reads the rank once it has gone, if it can
+  }
 }
 
 void set_paused(bool paused) noexcept {

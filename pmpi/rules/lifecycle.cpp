@@ -139,8 +139,12 @@ Word finalize(Invocation& invocation) {
 
 // Error handlers call this from within other calls.
 Word abort_job(Invocation& invocation) {
-  rank::mpi_aborting(Arguments(invocation).integer(1));
-  return plain(invocation);
+  const auto announce = [&] { rank::mpi_aborting(Arguments(invocation).integer(1)); };
+  if (is_nested() || activity.load() == Activity::idle) {
+    announce();
+    return plain(invocation);
+  }
+  return intercept(invocation, [&](Call& call) { call.forward_after(announce); });
 }
 
 // The call is counted if recording is on before or after it. Levels above 1 ask for more detail or

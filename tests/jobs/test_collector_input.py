@@ -84,8 +84,9 @@ def test_another_user_is_turned_away_unheard(product):
     assert barriers(product) == planted(range(2), times=2)
 
 
-def test_an_overwritten_segment_is_marked_and_the_other_ranks_are_whole(product):
-    with started(endings(product, "scribble", 1, ranks=3), QUICK_SNAPSHOTS) as job:
+@pytest.mark.parametrize("span", [(0, 8192), (64, 400)])
+def test_an_overwritten_segment_is_marked_and_the_other_ranks_are_whole(product, span):
+    with started(endings(product, "scribble", 1, *span, ranks=3), QUICK_SNAPSHOTS) as job:
         await_snapshot(product, 3)
         assert "overwrote" in finish(job)[0]
     counts = barriers(product)

@@ -131,6 +131,14 @@ def test_recovering_changes_no_table(product, journal):
     assert product.cli("export", "profile.h5", "--format", "json").stdout == before
 
 
+def test_recover_names_damage_and_keeps_the_journal(product, journal):
+    whole = journal.read_bytes()
+    journal.write_bytes(whole + bytes(16))
+    assert "damaged" in product.cli("recover", "profile.h5").stderr
+    assert files() == {"profile.h5", journal.name}
+    assert barriers(product) == planted(range(3))
+
+
 def test_recover_may_be_interrupted_and_repeated(product, journal):
     copy = journal.read_bytes()
     for milliseconds in range(0, 60, 4):

@@ -75,6 +75,14 @@ def test_run_forwards_the_settings(cluster, product, mpi):
     assert_whole(product, times=1)
 
 
+def test_run_turns_profiling_off_on_every_host(cluster, product):
+    command = endings(
+        cluster, product, OPENMPI, "well", prefix=[product.command, "run", "--"], forwarded=[]
+    )
+    result = run(command, {"MPITALLY_ENABLE": 0})
+    assert (result.stdout, our_lines(result.stderr), files()) == ("finished\n", [], set())
+
+
 def test_settings_that_were_not_forwarded_cost_one_line(cluster, product):
     command = endings(cluster, product, OPENMPI, "well", forwarded=[])
     result = run(command, {**OUTPUT, "MPITALLY_EVENTS": "page-faults"})

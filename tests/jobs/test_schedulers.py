@@ -68,13 +68,19 @@ def test_the_file_is_there_when_srun_returns(slurm, product, mpi):
     assert rank_column("state") == ["complete"] * 4
 
 
-ENDINGS = [
-    "abort",
-    *(pytest.param(how, marks=pytest.mark.slow) for how in ("exit", "segfault", "kill")),
-]
+def test_an_abort_is_stored_before_slurm_kills_the_collector(slurm, product, mpi):
+    command = [product.command, "run", "--", *srun(mpi), product.build("endings.c", mpi)]
+    assert run(slurm.on("alpha", *command, "abort", 3), NO_SNAPSHOTS, check=False).returncode != 0
+    assert planted([2, 3]).items() <= barriers(product).items()
+    assert (rank_column("ending")[3], rank_column("exit_code")[3]) == ("aborted", 7)
+    assert places()[-2:] == [("last", "MPI_Recv"), ("last", "MPI_Abort")]
+    await_empty_queue(slurm)
 
 
-@pytest.mark.parametrize("how", ENDINGS)
+@pytest.mark.parametrize(
+    "how",
+    ["kill", *(pytest.param(how, marks=pytest.mark.slow) for how in ("abort", "exit", "segfault"))],
+)
 @pytest.mark.parametrize("outside", [False, True], ids=["relinked", "run"])
 def test_a_step_that_dies_keeps_its_last_snapshot(slurm, product, mpi, how, outside):
     prefix = [product.command, "run", "--"] if outside else []

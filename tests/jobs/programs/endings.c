@@ -4,7 +4,8 @@
  * With "hold", each rank instead makes the file ready.RANK, which holds its process id, and stays
  * in "last", calling MPI_Query_thread 50 times a second, until the file "go" exists. It then does
  * the work again and ends well. "scribble" is the same, but the victim first fills its segment with
- * noise. With "hold-HOW", the ranks hold and then the victim ends. */
+ * noise, from and to the bytes that two more arguments give. With "hold-HOW", the ranks hold and
+ * then the victim ends. */
 #include <mpi.h>
 #include <mpitally/mpitally.h>
 #include <signal.h>
@@ -35,13 +36,13 @@ static void hold(int rank) {
   for (int level = 0; access("go", F_OK) != 0; usleep(20000)) MPI_Query_thread(&level);
 }
 
-static void scribble_on_segment(void) {
+static void scribble_on_segment(int first, int end) {
   FILE* maps = fopen("/proc/self/maps", "r");
   char line[512];
   while (fgets(line, sizeof line, maps) != NULL) {
     if (strstr(line, "memfd:mpitally") == NULL) continue;
     unsigned char* start = (unsigned char*)strtoul(line, NULL, 16);
-    for (int at = 0; at < 8192; ++at) start[at] = (unsigned char)(at * 131 + 7);
+    for (int at = first; at < end; ++at) start[at] = (unsigned char)(at * 131 + 7);
   }
   fclose(maps);
 }
@@ -66,7 +67,8 @@ int main(int argc, char** argv) {
     hold(rank);
     mpitally_region_end("last");
     work(rank);
-    if (strcmp(how, "scribble") == 0 && rank == victim) scribble_on_segment();
+    if (strcmp(how, "scribble") == 0 && rank == victim)
+      scribble_on_segment(atoi(argv[3]), atoi(argv[4]));
   } else if (strcmp(how, "well") == 0) {
     mpitally_region_end("last");
   } else {

@@ -45,6 +45,8 @@ static void attach_child(void) {
   const int set = set_of("page-faults");
   OK(PAPI_start(set_of("minor-faults"))); /* an attached set does not need the thread's slot */
   BETWEEN(count_in_child(set, touch_pages, 1000), 1000, 1000 + 4 * SLACK);
+  IS(PAPI_get_component_info(0)->attach_must_ptrace, 1);
+  OK(PAPI_query_named_event("perf_event:::perf::PAGE-FAULTS"));
   IS(PAPI_attach(set, 0x7ffffff0), PAPI_ESYS);
   IS(errno, ESRCH);
 }
