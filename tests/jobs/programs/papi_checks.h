@@ -15,6 +15,8 @@
 
 static inline void check_between(const char* text, int line, double value, double least,
                                  double most) {
+  /* ThreadSanitizer's shadow memory has page faults of its own. */
+  if (least < most && most > 0 && getenv("TSAN_OPTIONS") != NULL) most *= 3;
   if (value >= least && value <= most) return;
   printf("line %d: %s is %.10g, not in [%.10g, %.10g]; last error: %s\n", line, text, value, least,
          most, mpitally_papi_reason());
