@@ -33,7 +33,7 @@ std::optional<Efficiency> efficiency_of(const Spread& useful, double seconds,
 
 double useful_seconds(const RankRow& rank) {
   if (rank.state == RankState::missing || !std::isfinite(rank.run_seconds)) return not_measured;
-  return std::max(rank.run_seconds - std::fmax(rank.run_mpi_seconds, 0.0), 0.0);
+  return std::max(rank.run_seconds - std::max(rank.run_mpi_seconds, 0.0), 0.0);
 }
 
 std::optional<Efficiency> job_efficiency(const Profile& profile) {

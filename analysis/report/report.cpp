@@ -62,7 +62,12 @@ Overheads measure_overheads(const Profile& profile) {
 std::string give_verdict(const Inquiry& inquiry, const std::optional<Efficiency>& efficiency) {
   constexpr double acceptable = 0.8;
   if (!inquiry.found.empty()) return inquiry.found.front().message;
-  if (inquiry.ranks == 0) return "No rank got far enough to be measured.";
+  if (inquiry.ranks == 0) {
+    const auto has_run = [](const RankRow& rank) { return rank.run_seconds > 0; };
+    return std::any_of(inquiry.profile.ranks.begin(), inquiry.profile.ranks.end(), has_run)
+               ? "Without MPI times, no loss can be found."
+               : "No rank got far enough to be measured.";
+  }
   if (!inquiry.comparable) {
     return inquiry.profile.job.live ? "No finding so far."
                                     : "No cause of lost time can be told from this profile.";

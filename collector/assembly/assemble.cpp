@@ -66,6 +66,20 @@ void add_rank(Assembly& assembly, std::int32_t rank) {
   add_tree(assembly, source);
 }
 
+// Several ranks that we saw make no MPI call have most likely made them behind our back.
+void disown_mpi_times(Assembly& assembly) {
+  Profile& profile = assembly.profile;
+  if (profile.job.ranks == 1 || !profile.sites.empty() || !profile.job.mpi_library.empty()) return;
+  for (RankRow& rank : profile.ranks.edit().rows)
+    rank.mpi_seconds = rank.run_mpi_seconds = not_measured;
+  for (RegionRow& region : profile.regions.edit().rows) region.mpi_seconds = not_measured;
+  for (TimelineRow& reading : profile.timeline.edit().rows) reading.run_mpi_seconds = not_measured;
+  assembly.note(
+      "mpi",
+      "No rank was seen to call MPI_Init, so MPI time and efficiency are not measured. If the "
+      "program uses MPI, link mpitally-openmpi or mpitally-mpich before it, or use mpitally run.");
+}
+
 // Growing a vector of twenty million rows would, for a moment, need it one and a half times more.
 template <class Row>
 void reserve_rows(const PageStore& pages, Section section, Table<Row>& table) {
@@ -126,6 +140,7 @@ Profile assemble(const PageStore& pages, const std::function<void()>& progress) 
     add_rank(assembly, rank);
     if (progress && rank % 1024 == 1023) progress();
   }
+  disown_mpi_times(assembly);
   add_message_sizes(assembly);
   add_samples(assembly);
   profile.job.complete =

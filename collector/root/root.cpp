@@ -16,7 +16,7 @@ namespace {
 std::vector<std::string> closing_lines(const Profile& profile, const std::filesystem::path& file) {
   std::vector<std::string> lines;
   for (const NoteRow& note : profile.notes) {
-    if (note.kind != "sampling") lines.push_back(note.text);
+    if (note.kind != "sampling" && note.kind != "mpi") lines.push_back(note.text);
   }
   const auto complete =
       std::count_if(profile.ranks.begin(), profile.ranks.end(),

@@ -46,7 +46,7 @@ struct Run {
     useful.add(start, 0);
     for (const TimelineRow& row : readings)
       useful.add(row.time, row.run_seconds - row.run_mpi_seconds);
-    useful.add(end, rank->run_seconds - std::fmax(rank->run_mpi_seconds, 0.0));
+    useful.add(end, rank->run_seconds - rank->run_mpi_seconds);
     std::vector<double> seconds;
     seconds.reserve(intervals.size());
     for (const IntervalRow& interval : intervals) {
@@ -64,7 +64,7 @@ std::vector<Run> find_runs(const Profile& profile) {
   for (const RankRow& rank : profile.ranks) {
     const double start = rank.started_at + std::fmax(rank.startup_seconds, 0.0);
     const double stop = start + rank.run_seconds;
-    if (!(stop > start)) continue;
+    if (!(stop > start) || std::isnan(rank.run_mpi_seconds)) continue;
     while (next != end &&
            (next->rank < rank.rank || (next->rank == rank.rank && next->time <= start)))
       ++next;

@@ -91,6 +91,17 @@ def test_relinking_brings_in_only_our_libraries_and_the_cpp_runtime(product, mpi
     assert not re.search("hdf5|boost", " ".join(Path(path).name for path in relinked))
 
 
+def test_mpi_time_that_was_not_seen_is_not_written_as_zero(product):
+    program = product.build("paced.c", package="mpitally")
+    product.profile([*product.require_mpi("openmpi").launch(2), program, 100, 5])
+    assert [row["mpi_seconds"] for row in product.table("ranks")] == ["", ""]
+    assert [row["calls"] for row in product.table("regions") if row["path"] == "halo"] == ["5", "5"]
+    assert product.report()["efficiency"] is None
+    text = product.cli("report", "profile.h5").stdout
+    assert "No rank was seen to call MPI_Init" in text
+    assert "nan" not in text.lower()
+
+
 def test_lammps_with_the_library_preloaded_has_the_same_physics(product):
     melt = Path("/usr/share/lammps/examples/melt/in.melt")
     if not (shutil.which("lmp") and melt.exists()):
