@@ -69,7 +69,7 @@ void add_rank(Assembly& assembly, std::int32_t rank) {
 // Several ranks that we saw make no MPI call have most likely made them behind our back.
 void disown_mpi_times(Assembly& assembly) {
   Profile& profile = assembly.profile;
-  if (profile.job.ranks == 1 || !profile.sites.empty() || !profile.job.mpi_library.empty()) return;
+  if (profile.job.ranks == 1 || !profile.mpi.empty() || !profile.job.mpi_library.empty()) return;
   for (RankRow& rank : profile.ranks.edit().rows)
     rank.mpi_seconds = rank.run_mpi_seconds = not_measured;
   for (RegionRow& region : profile.regions.edit().rows) region.mpi_seconds = not_measured;
