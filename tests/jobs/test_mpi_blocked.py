@@ -42,3 +42,11 @@ def test_each_kind_of_blocked_call_says_what_it_waits_for(product, mpi):
     assert [(row["rank"], row["sequence"]) for row in stored("collectives")] == [
         (rank, 1) for rank in range(5)
     ]
+
+
+def test_a_polling_loop_says_what_it_polls_for_and_counts_every_poll(product):
+    mpi = product.require_mpi("openmpi")
+    job = [*mpi.launch(1), product.build("polling.c", mpi)]
+    product.cli("run", "-o", "profile.h5", "--", *job, check=False)
+    assert [(row["peer"], row["tag"]) for row in stored("waits")] in ([(0, 5)], [(0, 6)])
+    assert [row["failed_polls"] for row in stored("ranks")] == [2000]

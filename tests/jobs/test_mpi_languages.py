@@ -72,6 +72,9 @@ def test_every_binding_gives_the_planted_counts(product, mpi, binding):
     assert {site.replace(".cpp", ".c") for site in send_sites(product)} == {
         f"{caller} at {line}" for line in lines_that_send(source)
     }
+    if binding in FORTRAN:
+        regions = {row["path"]: row["calls"] for row in product.table("regions")}
+        assert regions == {"planted": "1", "again": "4", "aga": "2"}
     assert [row["failed_polls"] for row in stored("ranks")] == [1, 1]
     assert "the copy" in [row["name"] for row in stored("communicators")]
 

@@ -60,6 +60,13 @@ program bindings
   call mpitally_region_end('planted', ierror)
   if (ierror /= MPITALLY_OK) error stop 'the region did not end'
 
+  ! Once a name is expected, neither its padding nor a name that it begins may mislead.
+  do which = 1, 6
+    padded = merge('again', 'aga  ', which <= 4)
+    call mpitally_region_begin(padded)
+    call mpitally_region_end(trim(padded))
+  end do
+
   if (rank == 0) print '(i0)', total
   call MPI_Finalize(ierror)
 end program
