@@ -127,7 +127,7 @@ void RankSource::add_events(EventValues& values, const std::vector<pages::EventC
 }
 
 Profile assemble(const PageStore& pages, const std::function<void()>& progress) {
-  Assembly assembly{pages};
+  Assembly assembly{pages, progress};
   Profile& profile = assembly.profile;
   describe_job(assembly);
   define_hosts(assembly);
@@ -138,7 +138,7 @@ Profile assemble(const PageStore& pages, const std::function<void()>& progress) 
   reserve_rows(pages, Section::calls, profile.mpi);
   for (std::int32_t rank = 0; rank < profile.job.ranks; ++rank) {
     add_rank(assembly, rank);
-    if (progress && rank % 1024 == 1023) progress();
+    assembly.step();
   }
   disown_mpi_times(assembly);
   add_message_sizes(assembly);
@@ -146,6 +146,7 @@ Profile assemble(const PageStore& pages, const std::function<void()>& progress) 
   profile.job.complete =
       std::all_of(profile.ranks.begin(), profile.ranks.end(),
                   [](const RankRow& rank) { return rank.state == RankState::complete; });
+  if (progress) progress();
   summarise(profile);
   return std::move(profile);
 }

@@ -1,6 +1,7 @@
 // What the steps of `assemble` share.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 #include <unordered_map>
@@ -29,6 +30,7 @@ class IdMap {
 
 struct Assembly {
   const PageStore& pages;
+  std::function<void()> progress;
   Profile profile;
   IdMap hosts;
   IdMap regions;
@@ -38,6 +40,11 @@ struct Assembly {
   std::map<std::uint64_t, std::vector<std::size_t>> event_columns;
   // By region id plus one, in the upper half of the key, and site id: the messages in each bucket.
   std::unordered_map<std::uint64_t, std::map<std::uint8_t, std::int64_t>> message_sizes;
+
+  // Counts a rank, a page or a region. Ranks at exit take a long silence for a lost collector.
+  void step() {
+    if (++steps % 1024 == 0 && progress) progress();
+  }
 
   // Adds a note, or counts `rank` towards an equal one.
   void note(const std::string& kind, const std::string& text, std::int32_t rank = -1);
@@ -50,6 +57,7 @@ struct Assembly {
     auto& room = std::get<std::vector<Row>>(decoded);
     std::size_t used = 0;
     for (const auto& entry : pages.range(rank, Row::section)) {
+      step();
       wire::Decoder decoder(entry.second.bytes);
       std::uint64_t left = 0;
       std::size_t end = used;
@@ -69,6 +77,7 @@ struct Assembly {
   std::vector<std::pair<wire::Digest, Content>> definitions(std::int32_t rank = shared_by_ranks) {
     std::vector<std::pair<wire::Digest, Content>> all;
     for (const auto& entry : pages.range(rank, Content::section)) {
+      step();
       auto content = wire::decode<Content>(entry.second.bytes);
       if (!content) note_damage(-1);
       if (content) all.emplace_back(wire::Digest{entry.first.index}, std::move(*content));
@@ -82,6 +91,7 @@ struct Assembly {
   std::map<std::string, std::size_t> note_rows;
   std::int32_t last_damaged_rank = -1;
   bool events_differ = false;
+  std::size_t steps = 0;
 };
 
 // A rank that has left data.

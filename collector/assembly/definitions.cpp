@@ -95,6 +95,7 @@ void define_regions(Assembly& assembly) {
   const auto names = assembly.definitions<pages::RegionName>();
   std::unordered_map<std::uint64_t, std::vector<std::size_t>> children;
   for (std::size_t index = 0; index < names.size(); ++index) {
+    assembly.step();
     if (names[index].first.bits != 0) children[names[index].second.parent.bits].push_back(index);
   }
   std::vector<std::size_t> unvisited;
@@ -111,6 +112,7 @@ void define_regions(Assembly& assembly) {
   while (!unvisited.empty()) {
     const auto& [digest, region] = names[unvisited.back()];
     unvisited.pop_back();
+    assembly.step();
     PathRow row{static_cast<std::int32_t>(rows.size()), assembly.regions[region.parent], 0,
                 region.name, path_step(region.name)};
     if (row.parent_region_id >= 0) {
