@@ -65,7 +65,10 @@ Variables profiler_settings(const Variables& variables) {
 std::string find_program(const std::string& word) {
   if (word.find('/') != word.npos) return is_executable(word) ? word : "";
   const char* path = std::getenv("PATH");
-  std::istringstream folders(std::string(path != nullptr ? path : "/bin:/usr/bin") + ":.");
+  std::string list = std::string(path != nullptr ? path : "/bin:/usr/bin") + ":.";
+  // Open MPI 4 passes on its --path so, and leaves the search to the fork agent.
+  if (const char* first = std::getenv("OMPI_exec_path")) list = fmt::format("{}:{}", first, list);
+  std::istringstream folders(list);
   for (std::string folder; std::getline(folders, folder, ':');) {
     std::string file = fmt::format("{}/{}", folder.empty() ? "." : folder, word);
     if (is_executable(file)) return file;

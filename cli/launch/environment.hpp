@@ -27,8 +27,8 @@ void prepend(Variables& variables, const std::string& name, const std::string& f
 // Those that ranks need in order to be profiled as the user asked.
 Variables profiler_settings(const Variables& variables);
 
-// The file that a word would run: by PATH, and then, as mpirun has it, in the working folder. Empty
-// if there is none.
+// The file that a word would run, as mpirun has it: by its --path, by PATH, and then in the working
+// folder. Empty if there is none.
 std::string find_program(const std::string& word);
 
 // Prints "mpitally: TEXT" on standard error. A failure to do so changes no exit code.

@@ -12,7 +12,8 @@ namespace {
 std::string why_no_profile(const std::string& obstacle, int code) {
   if (!obstacle.empty()) return "no profile: " + obstacle;
   return fmt::format(
-      "no profile: the command ended{} and no rank had called MPI_Init in a shared MPI library",
+      "no profile: the command ended{} and mpitally saw no rank call MPI_Init in a shared MPI "
+      "library",
       code == 0 ? "" : fmt::format(" with code {},", code));
 }
 

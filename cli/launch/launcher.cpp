@@ -42,23 +42,48 @@ Variables rank_variables(const Variables& variables, const Preload& preload) {
   return wanted;
 }
 
+// An agent on the command line overrides the one in the environment, so ours goes before it there.
+void extend_given_agent(Words& words, std::size_t launcher_at, const std::string& agent) {
+  for (std::size_t at = launcher_at + 1; at + 2 < words.size() && find_program(words[at]).empty();
+       ++at) {
+    if (!words[at].starts_with('-') || !words[at].ends_with("mca")) continue;
+    const std::string& name = words[at + 1];
+    at += 2;
+    if (name == "orte_fork_agent" || name == "odls_base_exec_agent")
+      words[at].insert(0, agent + ' ');
+  }
+}
+
+bool hydra_option_takes_value(std::string_view option) {
+  constexpr std::string_view switches =
+      " envall envnone genvall genvnone l pmi-port prepend-rank print-all-exitcodes profile "
+      "skip-launch-node v verbose ";
+  return option.find('=') == option.npos && !option.starts_with("enable-") &&
+         !option.starts_with("disable-") &&
+         switches.find(fmt::format(" {} ", option)) == switches.npos;
+}
+
 // Hydra's options are `-genv NAME VALUE` and `-genv NAME=VALUE`, and -env for one program.
 void reach_through_hydra(Launch& launch, std::size_t launcher_at, const Preload& preload) {
   Words& words = launch.words;
   Variables wanted = rank_variables(launch.variables, preload);
   for (std::size_t at = launcher_at + 1; at + 1 < words.size(); ++at) {
-    const bool global = words[at] == "-genv" || words[at] == "--genv";
-    if (!global && words[at] != "-env" && words[at] != "--env") continue;
-    const std::size_t equals = words[at + 1].find('=');
-    const std::string name = words[at + 1].substr(0, equals);
-    if (global) wanted.erase(name);
-    const std::string addition = value_of(preload.additions, name);
-    if (addition.empty()) continue;
-    if (equals != std::string::npos) {
-      words[at + 1].insert(equals + 1, addition + ':');
-    } else if (at + 2 < words.size()) {
-      words[at + 2].insert(0, addition + ':');
+    if (!words[at].starts_with('-')) {
+      // A program. What follows is its own, up to the colon before the next program's options.
+      while (at < words.size() && words[at] != ":") ++at;
+      continue;
     }
+    const std::string option = words[at].substr(words[at].starts_with("--") ? 2 : 1);
+    if (hydra_option_takes_value(option)) ++at;
+    if (option != "genv" && option != "env") continue;
+    const std::size_t equals = words[at].find('=');
+    const bool joined = equals != std::string::npos;
+    const std::string name = words[at].substr(0, equals);
+    if (option == "genv") wanted.erase(name);
+    if (!joined) ++at;
+    const std::string addition = value_of(preload.additions, name);
+    if (!addition.empty() && at < words.size())
+      words[at].insert(joined ? equals + 1 : 0, addition + ':');
   }
   for (const auto& [name, value] : wanted) {
     words.insert(words.begin() + static_cast<std::ptrdiff_t>(launcher_at) + 1,
@@ -125,7 +150,7 @@ std::size_t launcher_position(const Words& words) {
 
 }  // namespace
 
-void reach_through_open_mpi(Variables& variables) {
+std::string reach_through_open_mpi(Variables& variables) {
   const fs::path self = fs::read_symlink("/proc/self/exe");
   std::string agent = self.string();
   // The agent's command is split at spaces.
@@ -140,6 +165,7 @@ void reach_through_open_mpi(Variables& variables) {
     variables[std::string(carried_prefix) + name] = value;
   }
   variables[supervised_variable] = "1";
+  return agent + " exec";
 }
 
 std::string program_name(const Words& words) {
@@ -168,7 +194,7 @@ std::string reach_ranks(Launch& launch) {
 
   switch (launcher) {
     case Launcher::open_mpi:
-      reach_through_open_mpi(launch.variables);
+      extend_given_agent(launch.words, at, reach_through_open_mpi(launch.variables));
       break;
     case Launcher::hydra:
       reach_through_hydra(launch, at, preload);

@@ -22,7 +22,7 @@ std::string program_name(const Words& words);
 std::string reach_ranks(Launch& launch);
 
 // Open MPI starts each rank through `mpitally exec`. Unlike -x, that reaches every program of a
-// job.
-void reach_through_open_mpi(Variables& variables);
+// job. Returns the fork agent's command.
+std::string reach_through_open_mpi(Variables& variables);
 
 }  // namespace mpitally::launch

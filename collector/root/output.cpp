@@ -78,6 +78,8 @@ std::unique_ptr<JournalWriter> claim_output(const fs::path& wanted, const Journa
     throw std::system_error(error, "cannot make the folder " + wanted.parent_path().string());
   for (int number = 1;; ++number) {
     const fs::path output = numbered(wanted, number);
+    // It may be an earlier step's of the job that holds the wanted name.
+    if (number > 1 && is_taken(output)) continue;
     if (fs::exists(output, error) && !fs::is_regular_file(output, error)) {
       throw std::runtime_error(output.string() + " is not a regular file");
     }

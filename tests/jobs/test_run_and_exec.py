@@ -82,6 +82,41 @@ def test_run_takes_a_job_script_that_calls_the_launcher(product, mpi):
     assert calls_of(product, "MPI_Barrier") == {0: 1, 1: 1}
 
 
+def test_run_finds_a_program_by_mpirun_s_path(product):
+    mpi = product.require_mpi("openmpi")
+    Path("own").mkdir()
+    script("own/hostname", f'exec "{untouched(product, mpi)}"')
+    run(profiled(product, "run", [*mpi.launch(1), "--path", Path("own").resolve()], "hostname"))
+    assert calls_of(product, "MPI_Barrier") == {0: 1}
+
+
+def test_run_keeps_a_fork_agent_of_the_command_line(product):
+    mpi = product.require_mpi("openmpi")
+    agent = Path(script("agent", 'AGENT=ran exec "$@"')).resolve()
+    launcher = [*mpi.launch(1), "--mca", "orte_fork_agent", agent]
+    job = run(profiled(product, "run", launcher, untouched(product, mpi), "show", "AGENT"))
+    assert job.stdout == "ran\n"
+    assert calls_of(product, "MPI_Barrier") == {0: 1}
+
+
+def test_run_leaves_alone_arguments_that_look_like_hydra_s_options(product):
+    mpi = product.require_mpi("mpich")
+    program = script("program", f'echo "$@"; exec "{untouched(product, mpi)}"')
+    own = ["-genv", "LD_PRELOAD", "a", "-env", "LD_PRELOAD=b"]
+    job = run(profiled(product, "run", [*mpi.launch(1), "-genvall"], program, *own))
+    assert job.stdout.split() == own
+    assert calls_of(product, "MPI_Barrier") == {0: 1}
+
+
+def test_each_step_of_a_job_script_keeps_the_profile_that_it_announced(product):
+    mpi = product.require_mpi("openmpi")
+    step = " ".join(map(str, [*mpi.launch(1), untouched(product, mpi)]))
+    job = run(profiled(product, "run", [], script("job", f"{step}; {step}; {step}")))
+    names = ["profile.2.h5", "profile.3.h5", "profile.h5"]
+    assert sorted(line.rsplit("/", 1)[-1] for line in our_lines(job.stderr)) == names
+    assert sorted(path.name for path in Path().glob("profile*.h5")) == names
+
+
 def test_run_counts_a_relinked_program_once(product, mpi):
     run(profiled(product, "run", mpi.launch(2), product.build("behaviours.c", mpi)))
     assert calls_of(product, "MPI_Barrier") == {0: 1, 1: 1}
