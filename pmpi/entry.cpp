@@ -30,6 +30,7 @@ bool asks_state(const Entry& entry) {
 std::atomic<Activity> activity{Activity::idle};
 
 void* find_next(const Entry& entry, Next& next) noexcept {
+  check_init_was_seen(entry.function.kind == CallKind::init);
   if (void* found = next_symbol(entry.symbol)) {
     next.store(found, std::memory_order_relaxed);
     return found;

@@ -2,9 +2,11 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdio>
 
 #include "libcore/rank/lifecycle.hpp"
+#include "libcore/system/start_notice.hpp"
 #include "pmpi/symbols.hpp"
 
 namespace mpitally::pmpi {
@@ -94,17 +96,41 @@ bool load_functions() {
   return complete;
 }
 
+// A wrapper of MPI_Init has been called, or the user has been told that none was.
+constinit std::atomic<bool> init_accounted_for{false};
+
 // Behind the MPI in the search order, no wrapper is ever called, so only this can say why.
 [[gnu::constructor]] void check_link_order() {
   if (same_module(::dlsym(RTLD_DEFAULT, "MPI_Init"), ::dlsym(RTLD_DEFAULT, "PMPI_Init"))) {
+    init_accounted_for = true;
     rank::tell_user("MPI calls are not recorded: the MPI library is linked before mpitally's");
   }
   ::dlerror();
 }
 
+// Nor is one called behind a tool that passes no call on.
+[[gnu::destructor]] void check_init_at_exit() {
+  check_init_was_seen(false);
+}
+
 }  // namespace
 
 Library mpi;
+
+void check_init_was_seen(bool is_init) noexcept {
+  if (is_init) init_accounted_for = true;
+  if (init_accounted_for) return;
+  auto* ask = reinterpret_cast<int (*)(int*)>(::dlsym(RTLD_DEFAULT, "PMPI_Initialized"));
+  const bool is_ours = ask != nullptr && ::dlsym(RTLD_DEFAULT, our_family.mark) != nullptr;
+  ::dlerror();
+  int initialised = 0;
+  if (!is_ours || ask(&initialised) != MPI_SUCCESS || initialised == 0) return;
+  if (init_accounted_for.exchange(true)) return;
+  send_start_notice();
+  rank::tell_user_if_enabled(
+      "MPI calls are not recorded: MPI_Init did not reach mpitally; if another tool wraps it, load "
+      "mpitally first");
+}
 
 bool load_library() noexcept {
   if (!is_loaded(our_family)) {

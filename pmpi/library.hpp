@@ -52,6 +52,10 @@ extern __attribute__((visibility("hidden"))) Library mpi;
 // the program's MPI is not of this family.
 bool load_library() noexcept;
 
+// At the first call of each symbol. Tells the user if MPI was initialised behind the wrappers'
+// back.
+void check_init_was_seen(bool is_init) noexcept;
+
 // The addresses that stand for special arguments in Fortran: for mpif.h and `use mpi`, and for
 // mpi_f08.
 struct FortranSentinels {

@@ -25,6 +25,12 @@ constexpr IncidentNote incident_notes[] = {
     {"events",
      "A thread's counters could not be opened or read, so its events are not counted. If there "
      "are many threads, raise the limit on open files (ulimit -n)."},
+    {"limit",
+     "An MPI call never returned, as when an error handler leaves by longjmp. That call and its "
+     "thread's later ones, up to MPI_Finalize, were missed, so MPI counts and times are too low."},
+    {"collector",
+     "This is one rank of a larger job. Another process, such as a helper with regions, had taken "
+     "its place in that job's profile. Run helpers with MPITALLY_ENABLE=0."},
 };
 static_assert(std::size(incident_notes) == segment::incident_kinds);
 

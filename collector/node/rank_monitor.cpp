@@ -90,8 +90,10 @@ void RankMonitor::take_reading() {
   if (reading_.phase < segment::Phase::running) return;
 
   const segment::Header& header = index_.header();
-  status_.misnumbered = header.world_rank.get() != hello_.launch.rank ||
-                        header.world_size.get() != hello_.launch.ranks;
+  const bool displaced =
+      header.incidents[static_cast<std::size_t>(segment::Incident::displaced_rank)].get() != 0;
+  status_.misnumbered = !displaced && (header.world_rank.get() != hello_.launch.rank ||
+                                       header.world_size.get() != hello_.launch.ranks);
   if (!std::exchange(knows_library_, true)) {
     identity_.command = pages_.define(describe_command(
         hello_, {header.mpi_library, ::strnlen(header.mpi_library, sizeof header.mpi_library)}));

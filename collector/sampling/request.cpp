@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "libcore/events/catalogue.hpp"
+#include "libcore/events/machine.hpp"
+#include "libcore/events/open_failure.hpp"
 
 namespace mpitally::sampling {
 
@@ -26,6 +28,8 @@ events::Result<Request> request_for(const Settings& settings) {
   if (events::happens_in_kernel(counter) || (counter.levels & events::user_level) == 0) {
     return refuse("it happens in the kernel, and only user mode is sampled");
   }
+  if (events::uses_core_pmu(counter) && events::core_pmus().empty())
+    return refuse(events::no_pmu_refusal().reason);
   return Request{request.rate,    name,           counter.type, counter.config,
                  counter.config1, counter.config2};
 }

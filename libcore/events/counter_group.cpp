@@ -102,6 +102,11 @@ CounterGroup::CounterGroup(std::vector<FileDescriptor> descriptors)
 CounterGroup::~CounterGroup() {
   // A forked child does not inherit the pages, and may have mapped something else in their place.
   if (!pages_.empty() && mapped_by_ == ::getpid()) unmap_pages();
+  // A program may close every descriptor, and open files of its own under the same numbers.
+  for (FileDescriptor& descriptor : descriptors_) {
+    std::uint64_t id = 0;
+    if (descriptor && ::ioctl(descriptor.get(), PERF_EVENT_IOC_ID, &id) != 0) descriptor.release();
+  }
 }
 
 void CounterGroup::map_pages(std::span<const Counter> counters) {

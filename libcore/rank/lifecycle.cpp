@@ -9,6 +9,24 @@ namespace mpitally::rank {
 
 using segment::Phase;
 
+namespace {
+
+// A process that found its rank taken has become a job by itself, though it has a launcher.
+void report_if_displaced(const Session& session, int world_rank, int world_size) noexcept {
+  if (world_size == 1 || !session.launch.launcher.empty()) return;
+  try {
+    if (link::detect_launch().ranks != world_size) return;
+    count_incident(segment::Incident::displaced_rank);
+    print_line("rank " + std::to_string(world_rank) +
+               " gets a profile of its own, since another process took its place in the job's; "
+               "run helpers with MPITALLY_ENABLE=0");
+  } catch (...) {
+    return;
+  }
+}
+
+}  // namespace
+
 void mpi_initialising() noexcept {
   Session* session = start_session();
   if (session != nullptr && session->segment.header().phase.get() == Phase::started) {
@@ -22,6 +40,7 @@ void mpi_initialised(int world_rank, int world_size, const char* library) noexce
   segment::Header& header = session->segment.header();
   // With MPI's sessions a program may initialise again; its run began the first time.
   if (header.phase.get() < Phase::running) {
+    report_if_displaced(*session, world_rank, world_size);
     header.world_rank.set(world_rank);
     header.world_size.set(world_size);
     std::snprintf(header.mpi_library, sizeof header.mpi_library, "%s", library);
@@ -82,14 +101,18 @@ void tell_user(const char* text) noexcept {
   }
 }
 
-void run_unprofiled(const char* reason) noexcept {
-  if (mode.exchange(Mode::off) == Mode::off) return;
+void tell_user_if_enabled(const char* text) noexcept {
+  const KeepErrno keep_errno;
   try {
     std::vector<std::string> complaints;
-    if (read_settings(complaints).enabled) tell_user(reason);
+    if (read_settings(complaints).enabled) tell_user(text);
   } catch (...) {
     return;
   }
+}
+
+void run_unprofiled(const char* reason) noexcept {
+  if (mode.exchange(Mode::off) != Mode::off) tell_user_if_enabled(reason);
 }
 
 }  // namespace mpitally::rank

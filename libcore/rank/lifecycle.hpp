@@ -23,6 +23,7 @@ MPITALLY_PRIVATE_API void count_incident(segment::Incident incident) noexcept;
 
 // Prints "mpitally: TEXT" on standard error if this is the job's first rank, so once a job.
 MPITALLY_PRIVATE_API void tell_user(const char* text) noexcept;
+MPITALLY_PRIVATE_API void tell_user_if_enabled(const char* text) noexcept;
 
 // Switches to Mode::off for good, and tells the user why unless profiling was disabled anyway.
 MPITALLY_PRIVATE_API void run_unprofiled(const char* reason) noexcept;

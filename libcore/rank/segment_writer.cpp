@@ -38,8 +38,11 @@ FileDescriptor SegmentWriter::create(std::uint64_t bytes) {
       ::fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     return {};
   }
-  memory_ = Mapping(file.get(), bytes, PROT_READ | PROT_WRITE);
+  // After mlockall(MCL_FUTURE), a mapping that can be accessed is made resident as a whole.
+  memory_ = Mapping(file.get(), bytes, PROT_NONE);
   if (!memory_) return {};
+  ::munlock(memory_.data(), bytes);
+  if (::mprotect(memory_.data(), bytes, PROT_READ | PROT_WRITE) != 0) return {};
   ::madvise(memory_.data(), bytes, MADV_DONTDUMP);
 
   header().magic = segment::magic;

@@ -39,8 +39,10 @@ enum class Incident : std::uint32_t {
   too_deep,
   too_many_communicators,
   uncounted_thread,  // its counters could not be opened
+  abandoned_call,    // it reached MPI_Finalize with another call open
+  displaced_rank,    // another process had taken its place in the job
 };
-inline constexpr std::size_t incident_kinds = 6;
+inline constexpr std::size_t incident_kinds = 8;
 
 struct alignas(alignment) Header {
   std::uint64_t magic;

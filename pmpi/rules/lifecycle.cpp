@@ -23,6 +23,17 @@ bool is_nested() {
   return rank::this_thread != nullptr && rank::this_thread->in_call;
 }
 
+// An error handler that leaves by longjmp leaves its call open, and all later ones look nested.
+// Only another binding of MPI_Finalize itself is known to call it from within.
+void drop_abandoned_call(const Invocation& invocation) {
+  static constinit std::atomic<bool> was_entered{false};
+  if (std::strcmp(invocation.entry->function.name, "MPI_Finalize") != 0) return;
+  if (was_entered.exchange(true) || !is_nested()) return;
+  rank::this_thread->record->open_call.set(segment::RecordId::none);
+  rank::this_thread->in_call = false;
+  rank::count_incident(segment::Incident::abandoned_call);
+}
+
 bool is_profiling() {
   return rank::mode.load(std::memory_order_relaxed) != rank::Mode::off;
 }
@@ -126,6 +137,7 @@ Word session_init(Invocation& invocation) {
 }
 
 Word finalize(Invocation& invocation) {
+  drop_abandoned_call(invocation);
   if (is_nested()) return pass(invocation);
   const bool last = open_models.fetch_sub(1) == 1;
   if (last) rank::mpi_finalising();

@@ -3,15 +3,14 @@
 namespace mpitally::pmpi::rules {
 namespace {
 
-// MPICH before 4.2 leaves the status of MPI_Isendrecv empty, so what was asked for has to do.
+// MPICH before 4.2 leaves the status of MPI_Isendrecv empty, so what arrived is not known.
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
 constexpr bool posted_exchange_has_status = false;
 #else
 constexpr bool posted_exchange_has_status = true;
 #endif
 
-[[gnu::always_inline]] inline void exchange_messages(Call& call, int receive_count_at,
-                                                     int source_at) {
+[[gnu::always_inline]] inline void exchange_messages(Call& call, int source_at) {
   Envelope out(call, Kind::send, 3);
   Envelope in(call, Kind::receive, source_at);
   const bool blocks = call.entry().form == Form::blocking;
@@ -30,7 +29,6 @@ constexpr bool posted_exchange_has_status = true;
   } else if (posted_exchange_has_status) {
     call.follow_request(in.received_at(call.site()));
   } else {
-    count_received(call.site(), call.bytes(receive_count_at));
     call.follow_request(in.operation());
   }
 }
@@ -79,11 +77,11 @@ MPITALLY_RULE(post_matched) {
 }
 
 MPITALLY_RULE(exchange) {
-  exchange_messages(call, 6, 8);
+  exchange_messages(call, 8);
 }
 
 MPITALLY_RULE(exchange_in_place) {
-  exchange_messages(call, 1, 5);
+  exchange_messages(call, 5);
 }
 
 MPITALLY_RULE(prepare_partitioned_send) {

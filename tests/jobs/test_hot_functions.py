@@ -224,6 +224,13 @@ def test_another_event_is_sampled_or_refused_by_name(product, program):
     assert "page-fualts" in sampling_notes(product.report())
 
 
+def test_sampling_cycles_without_a_pmu_says_that_there_is_none(product, program):
+    variables = {"MPITALLY_SAMPLE_EVENT": "cycles", "MPITALLY_EVENTS": "cycles"}
+    if "no PMU" not in product.profile([*OPENMPI.launch(1), program, "short"], variables).stderr:
+        pytest.skip("this machine has a PMU")
+    assert "no PMU" in sampling_notes(product.report())
+
+
 @pytest.mark.slow
 def test_lammps_has_the_same_top_functions_as_under_perf(product):
     melt = Path("/usr/share/lammps/examples/melt/in.melt")

@@ -1,9 +1,11 @@
 """Whatever a program does, it does the same when profiled."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
+from endings import await_collectors
 from harness import MPICH, OPENMPI, PROGRAMS, our_lines, run
 from tallies import (
     TIME_ONLY,
@@ -46,6 +48,54 @@ def test_a_fatal_error_ends_the_job_in_the_same_way(product, mpi):
 def test_forked_children_are_not_counted(product, mpi):
     product.profile([*mpi.launch(2), relinked(product, mpi), "children"], TIME_ONLY)
     assert calls_of(product, "MPI_Comm_size") == {0: 1, 1: 1}
+
+
+def test_a_child_keeps_files_that_took_the_numbers_of_our_descriptors(product, mpi):
+    product.profile([relinked(product, mpi), "reopen"], {"OMPI_MCA_ess_singleton_isolated": 1})
+    await_collectors()
+
+
+def test_calls_missed_after_a_longjmp_are_owned_up_to(product, mpi):
+    product.profile([*mpi.launch(1), relinked(product, mpi), "jump"], TIME_ONLY)
+    assert [row["state"] for row in product.table("ranks")] == ["complete"]
+    assert calls_of(product, "MPI_Finalize") == {0: 1}
+    assert "longjmp" in product.cli("report", "profile.h5").stdout
+
+
+def test_locking_future_memory_does_not_make_the_segment_resident(product):
+    probe = "import ctypes, mmap; assert not ctypes.CDLL(None).mlockall(2); "
+    probe += "mmap.mmap(-1, 1 << 30, prot=0)"
+    if run([sys.executable, "-c", probe], check=False).returncode != 0:
+        pytest.skip("needs ulimit -l unlimited")
+    mpi = product.require_mpi("openmpi")
+    job = product.profile([*mpi.launch(1), relinked(product, mpi), "locked"])
+    assert 0 < int(job.stdout) < 8192
+
+
+def test_a_tool_that_hides_the_initialisation_is_reported(product, mpi):
+    Path("tool.c").write_text(
+        "#include <mpi.h>\nint MPI_Init(int* n, char*** v) { return PMPI_Init(n, v); }\n"
+    )
+    run([mpi.tool("mpicc"), "-shared", "-fPIC", "tool.c", "-o", "tool.so"])
+    command = [*mpi.launch(2), "env", "LD_PRELOAD=./tool.so", relinked(product, mpi)]
+    (line,) = our_lines(product.profile(command).stderr)
+    assert "MPI_Init did not reach mpitally" in line
+    assert our_lines(product.profile(command, {"MPITALLY_ENABLE": 0}).stderr) == []
+
+
+def test_a_rank_whose_place_a_helper_took_says_so(product):
+    mpi = product.require_mpi("openmpi")
+    Path("helper.c").write_text(
+        '#include <mpitally/mpitally.h>\nint main(void) { return mpitally_region_begin("a"); }\n'
+    )
+    helper = product.build(Path("helper.c").resolve(), None)
+    script = '[ "$OMPI_COMM_WORLD_RANK" = 1 ] || "$0"; exec "$1"'
+    job = product.profile([*mpi.launch(2), "sh", "-c", script, helper, relinked(product, mpi)])
+    assert "rank 0 gets a profile of its own" in job.stderr
+    await_collectors()
+    reports = "".join(str(product.report(path)) for path in Path().glob("profile*.h5"))
+    assert "had taken its place" in reports
+    assert "launcher disagree" not in reports
 
 
 def test_a_program_that_never_finalises_is_partial(product, mpi):

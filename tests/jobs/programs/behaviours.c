@@ -1,6 +1,9 @@
 /* behaviours NAME: one of the awkward things that MPI programs do. */
+#include <fcntl.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -54,6 +57,48 @@ static void children(void) {
   REQUIRE(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 3);
   REQUIRE(WEXITSTATUS(system("exit 4")) == 4);
   REQUIRE(wait(NULL) == -1);
+}
+
+/* Ends without MPI, whose descriptors are gone too. */
+static void reopen_and_fork(void) {
+  enum { last = 200 };
+  int status;
+  const int file = open("/dev/null", O_RDONLY);
+  for (int number = 3; number <= last; ++number) dup2(file, number);
+  const pid_t child = fork();
+  if (child == 0) {
+    for (int number = 3; number <= last; ++number)
+      if (fcntl(number, F_GETFD) < 0) _exit(1);
+    _exit(0);
+  }
+  REQUIRE(waitpid(child, &status, 0) == child);
+  _exit(status != 0);
+}
+
+static jmp_buf before_error;
+
+static void jump_back(MPI_Comm* communicator, int* code, ...) {
+  longjmp(before_error, 1);
+}
+
+static void jump_from_handler(void) {
+  MPI_Errhandler handler;
+  MPI_Comm_create_errhandler(jump_back, &handler);
+  MPI_Comm_set_errhandler(WORLD, handler);
+  if (!setjmp(before_error)) MPI_Send(value, 1, MPI_INT, size + 5, 0, WORLD);
+}
+
+static void show_segment_kilobytes(void) {
+  char line[512];
+  int is_segment = 0, kilobytes;
+  FILE* maps = fopen("/proc/self/smaps", "r");
+  while (fgets(line, sizeof line, maps)) {
+    is_segment = is_segment || strstr(line, "memfd:mpitally");
+    if (!is_segment || sscanf(line, "Rss: %d", &kilobytes) != 1) continue;
+    printf("%d\n", kilobytes);
+    break;
+  }
+  fclose(maps);
 }
 
 static void spawn(char* program) {
@@ -113,6 +158,7 @@ static int session_only(void) {
 int main(int argc, char** argv) {
   const char* name = argc > 1 ? argv[1] : "";
   if (!strcmp(name, "session")) return session_only();
+  if (!strcmp(name, "locked") && mlockall(MCL_FUTURE) != 0) return 77;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &size);
@@ -120,6 +166,9 @@ int main(int argc, char** argv) {
   if (!strcmp(name, "errors")) errors(argc > 2 ? (MPI_Status[2]){{0}} : MPI_STATUSES_IGNORE);
   if (!strcmp(name, "fatal")) MPI_Send(value, 1, MPI_INT, size + 5, 0, WORLD);
   if (!strcmp(name, "children")) children();
+  if (!strcmp(name, "reopen")) reopen_and_fork();
+  if (!strcmp(name, "jump")) jump_from_handler();
+  if (!strcmp(name, "locked")) show_segment_kilobytes();
   if (!strcmp(name, "spawn")) spawn(argv[0]);
   if (!strcmp(name, "churn")) churn();
   if (!strcmp(name, "signal")) await_signal();

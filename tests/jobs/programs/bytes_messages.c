@@ -152,7 +152,12 @@ static void since_mpi_4(void) {
   CALL(Isend_c, 40, 0, out, 10, MPI_INT, other, 10, WORLD, &requests[0]);
   note_message(other, 40);
   CALL(Recv_c, 0, 40, in, 20, MPI_INT, other, 10, WORLD, MPI_STATUS_IGNORE);
-  CALL(Isendrecv, 16, 16, out, 4, MPI_INT, other, 11, in, 4, MPI_INT, other, 11, WORLD,
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
+  const int arrived = 0; /* its status does not say */
+#else
+  const int arrived = 16;
+#endif
+  CALL(Isendrecv, 16, arrived, out, 4, MPI_INT, other, 11, in, 20, MPI_INT, other, 11, WORLD,
        &requests[1]);
   note_message(other, 16);
   CALL(Waitall, 0, 0, 2, requests, MPI_STATUSES_IGNORE);
