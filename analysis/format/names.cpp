@@ -75,7 +75,7 @@ std::string in_region(const Profile& profile, std::int32_t region_id) {
 std::string name_call(const Profile& profile, std::int32_t site_id) {
   if (site_id < 0) return "an MPI call";
   const SiteRow& site = profile.sites[site_id];
-  const std::string function = shortened(site.function, 40);
+  std::string function = shortened(site.function, 40);
   const std::string place = shortened(short_site(site), 60);
   if (place.empty()) return function;
   return fmt::format("{} {} {}", function, !site.file.empty() && site.line > 0 ? "at" : "from",

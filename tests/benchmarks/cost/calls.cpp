@@ -104,7 +104,8 @@ void fortran_iprobe(benchmark::State& state) {
 template <class Mpi, std::size_t... tag>
 void probe_from_each_site(std::index_sequence<tag...> /*tags*/) {
   int found = 0;
-  const std::array codes{Mpi::iprobe(0, tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE)...};
+  const std::array<int, sizeof...(tag)> codes{
+      Mpi::iprobe(0, tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE)...};
   benchmark::DoNotOptimize(codes.back());
 }
 
