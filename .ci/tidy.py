@@ -29,11 +29,12 @@ def commands(build: Path) -> dict[str, list[str]]:
     mpi = subprocess.check_output(["pkg-config", "--cflags-only-I", "ompi-c"], text=True).split()
     ours = [SOURCE, SOURCE / "libcore/include", SOURCE / "libcore/papi/include"]
     ours.append(build / "libcore/papi/include")
-    flags = ["--", "-DOMPI_SKIP_MPICXX", *(f"-I{folder}" for folder in ours)]
+    flags = ["--", "-D_GNU_SOURCE=", "-DOMPI_SKIP_MPICXX", *(f"-I{folder}" for folder in ours)]
     flags += ["-isystem" + flag.removeprefix("-I") for flag in mpi]
     standards = {".c": "-std=gnu17", ".cpp": "-std=c++20"}
-    # Their assertions take any number as a double.
-    checks = "--checks=-bugprone-integer-division,-bugprone-suspicious-string-compare"
+    # Their assertions take any number as a double, and some calls are only marks for strace.
+    unfit = ("integer-division", "suspicious-string-compare", "unused-return-value")
+    checks = "--checks=" + ",".join(f"-bugprone-{name}" for name in unfit)
     programs = {
         str(path): [checks, *flags, standards[path.suffix]]
         for folder in ("examples", "tests/jobs", "tests/rigs", "tests/benchmarks/limits")
