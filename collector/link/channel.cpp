@@ -98,6 +98,10 @@ class Channel::Socket : public std::enable_shared_from_this<Socket> {
 
   void write_next() {
     if (!connected_ || closed_ || !writing_.empty() || queued_.empty()) return;
+    // At once if possible, since the root may close the connection right after its last answer.
+    error_code retried;
+    queued_.erase(0, socket_.write_some(asio::buffer(queued_), retried));
+    if (queued_.empty()) return;
     writing_.swap(queued_);
     asio::async_write(socket_, asio::buffer(writing_),
                       [self = shared_from_this()](const error_code& error, std::size_t) {

@@ -122,7 +122,6 @@ void Root::read_host_journals() {
 
 void Root::consider_finishing() {
   if (has_finished_) return;
-  const auto is_whole = [this] { return roster_.covers(ranks()) && roster_.all_finished(); };
   if (!is_whole()) read_host_journals();
   const double now = steady_seconds();
   const bool out_of_patience = now - std::max(*closed_at_, roster_.last_finish()) >= wait_seconds_;
@@ -143,16 +142,24 @@ void Root::consider_finishing() {
 std::vector<std::string> Root::write_profile() {
   if (!journal_) open_journal();
   if (!journal_) return {"no profile was written: " + fault_};
-  std::vector<std::filesystem::path> journals = host_journals_.paths();
-  journals.push_back(journal_->path());
-  if (store_.all().empty()) {
+  const auto remove_merged_journals = [this] {
+    std::vector<std::filesystem::path> journals = host_journals_.paths();
+    journals.push_back(journal_->path());
     remove_journals(journals);
+  };
+  if (store_.all().empty()) {
+    remove_merged_journals();
     return {};
   }
   try {
     const Profile profile = assemble(store_, conclusion_.progress);
     const std::filesystem::path file = publish_profile(profile, output_, conclusion_.progress);
-    remove_journals(journals);
+    // A host that tired of waiting for our answer may have started one, with nothing new in it.
+    if (is_whole()) {
+      next_journal_search_ = 0;
+      read_host_journals();
+    }
+    remove_merged_journals();
     return closing_lines(profile, file);
   } catch (const std::exception& error) {
     return {

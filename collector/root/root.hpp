@@ -45,6 +45,7 @@ class Root {
   void finish();
   std::vector<std::string> write_profile();
   std::int32_t ranks() const;
+  bool is_whole() const { return roster_.covers(ranks()) && roster_.all_finished(); }
 
   EventLoop& loop_;
   std::filesystem::path output_;

@@ -125,6 +125,18 @@ TEST_F(RootPort, TellsAnotherJobStepThatItIsTaken) {
   EXPECT_TRUE(received.all().empty());
 }
 
+TEST_F(RootPort, AChannelDeliversShortAnswersThoughItIsClosedAtOnce) {
+  const ChannelListener listener = listen_for_channels(loop, [](Channel channel) {
+    for (int answer = 0; answer < 3; ++answer) channel.send(make_frame(Stored{}));
+  });
+  int heard = 0;
+  bool closed = false;
+  Channel channel = Channel::dial(loop, "127.0.0.1", listener.port);
+  channel.listen({[&](const Frame&) { ++heard; }, [&] { closed = true; }}, max_handshake_bytes);
+  run_until([&] { return closed; });
+  EXPECT_EQ(heard, 3);
+}
+
 TEST(AddressFile, IsPrivateAndIsTrustedOnlyWhileItIs) {
   const ScratchFolder folder;
   const AddressPlaces places{folder / "address"};
