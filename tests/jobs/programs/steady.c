@@ -1,5 +1,8 @@
 /* steady ROUNDS: repeats the quickest things that a rank does, for tests that count their cost.
  * Each step runs in batches, through PMPI_* and through MPI_*, after a first to warm it up. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <fcntl.h>
 #include <mpi.h>
 #include <mpitally/mpitally.h>
@@ -102,11 +105,11 @@ static void measure(const char* name, void (*step)(void), int warm_ups) {
     for (int batch = 0; batch < 3; ++batch) {
       getrusage(RUSAGE_THREAD, &before);
       reads = -proc_number("/proc/thread-self/io", "syscr:") - 1;
-      access(label, F_OK);
+      (void)access(label, F_OK);
       CALLGRIND_ZERO_STATS;
       step();
       CALLGRIND_DUMP_STATS_AT(label);
-      access("end of batch", F_OK);
+      (void)access("end of batch", F_OK);
       reads += proc_number("/proc/thread-self/io", "syscr:");
       getrusage(RUSAGE_THREAD, &after);
     }
