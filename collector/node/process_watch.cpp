@@ -1,5 +1,6 @@
 #include "collector/node/process_watch.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -17,6 +18,18 @@ std::int64_t growth(std::int64_t later, std::int64_t earlier) {
 
 void add_growth(std::int64_t& sum, std::int64_t later, std::int64_t earlier) {
   if (growth(later, earlier) >= 0) sum = std::max<std::int64_t>(sum, 0) + growth(later, earlier);
+}
+
+FileDescriptor open_proc_file(pid_t pid, const char* name) {
+  const std::string path = "/proc/" + std::to_string(pid) + '/' + name;
+  return FileDescriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+using ProcText = std::array<char, 2048>;
+
+std::string_view read_again(const FileDescriptor& file, ProcText& text) {
+  const ssize_t size = ::pread(file.get(), text.data(), text.size(), 0);
+  return {text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
 std::string list_cpus(const CpuSet& cpus) {
@@ -38,12 +51,17 @@ std::string list_cpus(const CpuSet& cpus) {
 
 ProcessWatch::ProcessWatch(pid_t pid, const ProcessUsage& usage,
                            const std::vector<ThreadUsage>& threads)
-    : pid_(pid), first_(usage) {
+    : pid_(pid),
+      stat_file_(open_proc_file(pid, "stat")),
+      io_file_(open_proc_file(pid, "io")),
+      first_(usage) {
   for (const ThreadUsage& thread : threads) threads_[thread.tid] = {thread, thread};
 }
 
 void ProcessWatch::look(double age_seconds, bool at_threads) {
-  const auto now = read_process_usage(pid_);
+  ProcText stat;
+  ProcText io;
+  const auto now = parse_process_usage(read_again(stat_file_, stat), read_again(io_file_, io));
   if (!now || now->resident_bytes == 0) return;  // gone, or a zombie
   usage_ = {growth(now->user_ms, first_.user_ms),
             growth(now->system_ms, first_.system_ms),

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "collector/journal/sections.hpp"
+#include "libcore/system/file_descriptor.hpp"
 
 namespace mpitally {
 
@@ -29,6 +30,9 @@ class ProcessWatch {
   void look_at_threads(double age_seconds);
 
   pid_t pid_;
+  // Kept open, since finding them anew would cost more than reading them.
+  FileDescriptor stat_file_;
+  FileDescriptor io_file_;
   ProcessUsage first_;
   ProcessUsage usage_;
   std::map<pid_t, Thread> threads_;

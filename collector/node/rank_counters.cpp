@@ -16,6 +16,17 @@ pages::EventCell to_cell(const std::optional<events::EventValue>& event) {
       .form = Form::estimate, .estimate = event->value, .coverage = std::min(event->coverage, 1.0)};
 }
 
+// Most events are one counter that ran all the time, and need no arithmetic. Null for any other.
+const events::CounterReading* plain_reading(const events::PlannedEvent& event,
+                                            const RankCounters::Readings& readings) {
+  if (!event.measured || event.formula.size() != 1) return nullptr;
+  const events::Step& step = event.formula.front();
+  if (step.kind != events::Step::Kind::input || step.input >= readings.size()) return nullptr;
+  const events::CounterReading& reading = readings[step.input];
+  return reading.running_ns >= reading.enabled_ns && reading.value <= INT64_MAX ? &reading
+                                                                                : nullptr;
+}
+
 }  // namespace
 
 void RankCounters::adopt(const link::Counters& message, std::vector<FileDescriptor> descriptors) {
@@ -55,7 +66,10 @@ void RankCounters::evaluate(const Readings& growth, const Readings& latest, doub
   cells.clear();
   if (growth.empty()) return;
   for (const events::PlannedEvent& event : plan_.events) {
-    cells.push_back(to_cell(events::evaluate(event, event.instant ? latest : growth, seconds)));
+    const Readings& readings = event.instant ? latest : growth;
+    const events::CounterReading* plain = plain_reading(event, readings);
+    cells.push_back(plain != nullptr ? pages::EventCell{pages::EventCell::Form::whole, plain->value}
+                                     : to_cell(events::evaluate(event, readings, seconds)));
   }
 }
 

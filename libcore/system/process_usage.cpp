@@ -42,19 +42,22 @@ std::int64_t stat_field(std::string_view stat, int number) {
 }  // namespace
 
 std::optional<ProcessUsage> read_process_usage(pid_t pid) {
-  const auto stat = read_small_file(proc_path(pid, "stat"));
-  if (!stat || stat_field(*stat, 24) < 0) return std::nullopt;
+  return parse_process_usage(read_small_file(proc_path(pid, "stat")).value_or(""),
+                             read_small_file(proc_path(pid, "io")).value_or(""));
+}
+
+std::optional<ProcessUsage> parse_process_usage(std::string_view stat, std::string_view io) {
+  if (stat_field(stat, 24) < 0) return std::nullopt;
   const std::int64_t hertz = ::sysconf(_SC_CLK_TCK);
-  const std::string io = read_small_file(proc_path(pid, "io")).value_or("");
   return ProcessUsage{
-      .user_ms = stat_field(*stat, 14) * 1000 / hertz,
-      .system_ms = stat_field(*stat, 15) * 1000 / hertz,
-      .minor_faults = stat_field(*stat, 10),
-      .major_faults = stat_field(*stat, 12),
+      .user_ms = stat_field(stat, 14) * 1000 / hertz,
+      .system_ms = stat_field(stat, 15) * 1000 / hertz,
+      .minor_faults = stat_field(stat, 10),
+      .major_faults = stat_field(stat, 12),
       .read_bytes = number_after(io, "rchar:"),
       .written_bytes = number_after(io, "wchar:"),
-      .resident_bytes = stat_field(*stat, 24) * ::sysconf(_SC_PAGESIZE),
-      .threads = static_cast<std::int32_t>(stat_field(*stat, 20)),
+      .resident_bytes = stat_field(stat, 24) * ::sysconf(_SC_PAGESIZE),
+      .threads = static_cast<std::int32_t>(stat_field(stat, 20)),
   };
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace mpitally {
@@ -45,6 +46,8 @@ struct ThreadUsage {
 
 // Nothing, or no threads, once the process has gone.
 std::optional<ProcessUsage> read_process_usage(pid_t pid);
+// The same, from the text of /proc/PID/stat and /proc/PID/io.
+std::optional<ProcessUsage> parse_process_usage(std::string_view stat, std::string_view io);
 std::vector<pid_t> list_threads(pid_t pid);
 std::vector<ThreadUsage> read_thread_usage(pid_t pid);
 

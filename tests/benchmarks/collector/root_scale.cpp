@@ -52,14 +52,15 @@ struct Feeder {
                 },
                 [] {}, [] {}}) {}
 
-  void step(bool with_trees, bool is_last) {
+  void step(bool with_trees) {
     sent_at.push_back(steady_seconds());
-    client.send(host.step(with_trees, is_last));
+    client.send(host.step(with_trees));
   }
 
   SimulatedHost host;
   RootClient client;
   std::vector<double> sent_at;
+  std::vector<PageKey> last_pages;
   bool is_stored = false;
 };
 
@@ -87,19 +88,23 @@ void measure(int ranks, int seconds, const std::filesystem::path& file) {
   const auto polls = static_cast<int>(polls_a_snapshot(ranks));
   const double start = steady_seconds();
   double ended = 0;
-  double cpu_while_running = 0;
+  double share = 0;
   auto next = feeders.begin();
   int turn = 0;
   const Subscription beat = loop.every(0.002, [&] {
-    for (int burst = 0; burst < 8 && turn < (seconds + 1) * hosts; ++burst, ++turn) {
+    for (int burst = 0; burst < 8 && turn < (seconds + 2) * hosts; ++burst, ++turn) {
       const int second = turn / hosts;
       if (second < seconds && steady_seconds() - start < 1.0 * turn / hosts) return;
-      if (turn == seconds * hosts) {
+      if (turn == seconds * hosts) share = cpu_seconds(root) / (steady_seconds() - start);
+      if (turn == (seconds + 1) * hosts) {
         ended = steady_seconds();
-        cpu_while_running = cpu_seconds(root);
         ::close(closing[1]);
       }
-      next->step(second == seconds || (second + turn % hosts) % polls == 0, second == seconds);
+      // Real hosts all make their last pages at once, so here they are made before the clock
+      // starts.
+      if (second < seconds) next->step((second + turn % hosts) % polls == 0);
+      if (second == seconds) next->last_pages = next->host.step(true, true);
+      if (second > seconds) next->client.send(next->last_pages);
       if (++next == feeders.end()) next = feeders.begin();
     }
     if (std::ranges::all_of(feeders, &Feeder::is_stored)) loop.stop();
@@ -118,10 +123,10 @@ void measure(int ranks, int seconds, const std::filesystem::path& file) {
       });
   if (!is_whole) throw std::runtime_error("the profile lacks some of what was sent");
   fmt::print(
-      "{} ranks for {:.0f} s: root {:.1f}% of a core, {} MB at most, {:.2f} s behind at "
+      "{} ranks for {} s: root {:.1f}% of a core, {} MB at most, {:.2f} s behind at "
       "most; file of {} MB written {:.1f} s after the ranks ended\n",
-      ranks, ended - start, 100 * cpu_while_running / (ended - start), usage.ru_maxrss / 1000,
-      longest_lag, std::filesystem::file_size(file) / 1'000'000, writing);
+      ranks, seconds, 100 * share, usage.ru_maxrss / 1000, longest_lag,
+      std::filesystem::file_size(file) / 1'000'000, writing);
 }
 
 }  // namespace

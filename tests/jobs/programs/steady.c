@@ -1,8 +1,5 @@
 /* steady ROUNDS: repeats the quickest things that a rank does, for tests that count their cost.
  * Each step runs in batches, through PMPI_* and through MPI_*, after a first to warm it up. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include <fcntl.h>
 #include <mpi.h>
 #include <mpitally/mpitally.h>
