@@ -94,6 +94,8 @@ def test_run_keeps_a_fork_agent_of_the_command_line(product):
     mpi = product.require_mpi("openmpi")
     agent = Path(script("agent", 'AGENT=ran exec "$@"')).resolve()
     launcher = [*mpi.launch(1), "--mca", "orte_fork_agent", agent]
+    if run([*launcher, untouched(product, mpi), "show", "AGENT"]).stdout != "ran\n":
+        pytest.skip("this Open MPI has no orte_fork_agent, which went with version 5")
     job = run(profiled(product, "run", launcher, untouched(product, mpi), "show", "AGENT"))
     assert job.stdout == "ran\n"
     assert calls_of(product, "MPI_Barrier") == {0: 1}
