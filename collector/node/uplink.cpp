@@ -27,6 +27,16 @@ Uplink::Uplink(EventLoop& loop, RootAddress root, wire::Digest job, const PageSt
                useless_}),
       stored_until_(unix_time()) {}
 
+// By its own journal: one of that name may by now be another root's.
+bool Uplink::root_lives() const {
+  const std::filesystem::path journal = root_journal_path(root().output);
+  try {
+    return is_being_written(journal) && JournalReader(journal).header().run == root().run;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
 void Uplink::open_journal() {
   if (journal_) return;
   try {
@@ -63,8 +73,7 @@ void Uplink::on_stored(const Stored& stored) {
 }
 
 void Uplink::on_unreachable() {
-  if (!client_.has_ever_connected() && !journal_ &&
-      !is_being_written(root_journal_path(root().output))) {
+  if (!client_.has_ever_connected() && !journal_ && !root_lives()) {
     const auto useless = useless_;
     useless();
     return;
@@ -83,7 +92,7 @@ void Uplink::finish(double wait_seconds, bool speaks) {
   }
   // A slow root holds up no rank: the journal will do, and the root gets the rest if it can.
   release_timer_ = loop_.after(std::min(longest_lag(store_), wait_seconds / 2), [this] {
-    open_journal();
+    if (client_.has_ever_connected() || root_lives()) open_journal();
     if (journal_) conclusion_.release({});
   });
   end_timer_ = loop_.after(wait_seconds, [this] { conclude_without_root(); });
@@ -93,7 +102,7 @@ void Uplink::conclude_without_root() {
   open_journal();
   const std::string& output = root().output;
   std::vector<std::string> lines;
-  const bool root_will_merge = journal_ && is_being_written(root_journal_path(output));
+  const bool root_will_merge = journal_ && root_lives();
   if (speaks_ && !root_will_merge) {
     lines.push_back(
         fmt::format("the root collector was lost; what was stored is kept, and "

@@ -22,6 +22,7 @@ class Uplink {
  private:
   void on_stored(const Stored& stored);
   void on_unreachable();
+  bool root_lives() const;
   void open_journal();
   void conclude_without_root();
 

@@ -194,6 +194,8 @@ def test_a_dead_jobs_address_does_not_stop_the_next(cluster, product):
         kill(processes())
     assert len([name for name in files() if name.endswith(".address")]) == 2
 
-    run([*launcher, program, "well"], same_job)
+    # Beta still dials the dead root when alpha has already started the new one's journal.
+    alpha_later = ["sh", "-c", '[ "$(hostname)" = beta ] || sleep 0.5; exec "$@"', "-"]
+    run([*launcher, *alpha_later, program, "well"], same_job)
     Path("profile.old-1.h5.journal").unlink()
     assert_whole(product, times=1)
