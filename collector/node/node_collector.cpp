@@ -158,15 +158,18 @@ void NodeCollector::on_ended(const RankMonitor& monitor, RankConnection& rank, c
     rank.release({});
     return;
   }
-  // Ranks connect before MPI_Init, which waits for them all; so after it, one that has not never
-  // will.
-  if (mpi_has_started_ || claims_.size() >= static_cast<std::size_t>(host_.ranks)) {
+  if (claims_.size() >= static_cast<std::size_t>(host_.ranks)) {
     finish();
     return;
   }
+  // Ranks connect before MPI_Init, which waits for them all; so after it, one that has not never
+  // will. But if we were slow to start, what they sent may still be unread.
+  constexpr double reading_seconds = 0.1;
+  accept_ranks();
   deliver();
-  if (is_failing_) rank.release({});
-  idle_timer_ = loop_.after(wait_seconds_, [this] { finish(); });
+  if (is_failing_ && !mpi_has_started_) rank.release({});
+  idle_timer_ =
+      loop_.after(mpi_has_started_ ? reading_seconds : wait_seconds_, [this] { finish(); });
 }
 
 void NodeCollector::finish() {

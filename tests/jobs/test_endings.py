@@ -1,6 +1,7 @@
 """However a job on one host ends, it leaves a readable profile."""
 
 import os
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -72,6 +73,19 @@ def test_a_killed_launcher_loses_nothing(product, mpi, outside):
     assert files() == {"profile.h5"}
     assert barriers(product) == planted(range(3))
     assert [region for region, _ in places()] == ["last"] * 3
+
+
+def test_a_collector_that_starts_after_the_job_has_ended_hears_every_rank(
+    product, tmp_path_factory
+):
+    prefix = shutil.copytree(product.prefix, tmp_path_factory.mktemp("slow") / "p", symlinks=True)
+    collector = prefix / "lib/mpitally/mpitally-collector"
+    collector.rename(collector.with_name("real"))
+    collector.write_text(f'#!/bin/sh\n/bin/sleep 2\nexec "{collector.parent}/real" "$@"\n')
+    collector.chmod(0o755)
+    program = product.build("untouched.c", package=None)
+    run([*OPENMPI.launch(3), prefix / "bin/mpitally", "exec", program], OUTPUT)
+    assert rank_column("state") == ["complete"] * 3
 
 
 def test_a_job_outlives_its_collector(product, mpi):
