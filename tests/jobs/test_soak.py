@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import re
 import signal
 import time
 from collections import Counter
@@ -40,17 +41,22 @@ def outcome_of_one_job(product, command, kind, delay, dice):
     if kind == "nothing":
         assert (files(), barriers(product)) == ({"profile.h5"}, planted(range(2)))
 
-    outcome = "file" if files() == {"profile.h5"} else "journal" if files() else "nothing"
+    # Ranks that start after their launcher has died are jobs of their own, and one that starts after
+    # the collector has died gets a new one, so there may be several profiles.
+    outputs = {name.lstrip(".").split(".h5")[0] + ".h5" for name in files()}
+    outcome = "nothing" if not files() else "file" if files() == outputs else "journal"
     if outcome == "journal":
         assert kind in ("the collector", "everything")
-        recovery = product.cli("recover", "profile.h5", check=False)
-        if recovery.returncode != 0:
-            assert "no rank had reported" in recovery.stderr or "No such file" in recovery.stderr
-    assert files() <= {"profile.h5"}
-    if files():
-        assert product.report()["ranks"] == 2
-        assert all(calls <= planted([rank])[rank] for rank, calls in barriers(product).items())
-        Path("profile.h5").unlink()
+        for output in outputs:
+            recovery = product.cli("recover", output, check=False)
+            if recovery.returncode != 0:
+                assert "no rank had reported" in recovery.stderr or "No such" in recovery.stderr
+    for name in files():
+        assert re.fullmatch(r"profile(\.\d|\.old-\d)?\.h5", name)
+        assert product.report(name)["ranks"] in ((2,) if kind == "the collector" else (1, 2))
+        counts = barriers(product, name)
+        assert all(calls <= planted([rank])[rank] for rank, calls in counts.items())
+        Path(name).unlink()
     return outcome
 
 
