@@ -41,8 +41,8 @@ def outcome_of_one_job(product, command, kind, delay, dice):
     if kind == "nothing":
         assert (files(), barriers(product)) == ({"profile.h5"}, planted(range(2)))
 
-    # Ranks that start after their launcher has died are jobs of their own, and one that starts after
-    # the collector has died gets a new one, so there may be several profiles.
+    # Ranks that start after their launcher has died are jobs of their own, and one that starts
+    # after the collector has died gets a new one, so there may be several profiles.
     outputs = {name.lstrip(".").split(".h5")[0] + ".h5" for name in files()}
     outcome = "nothing" if not files() else "file" if files() == outputs else "journal"
     if outcome == "journal":
