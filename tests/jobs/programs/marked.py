@@ -24,4 +24,5 @@ with mpitally.region("step"):
 with contextlib.suppress(KeyError), mpitally.region("failing"):
     raise KeyError
 with mpitally.region("café"):
-    print("loaded", sorted({"h5py", "pandas"} & set(sys.modules)))
+    # One write, so that the ranks' lines do not mix when Python is unbuffered.
+    sys.stdout.write(f"loaded {sorted({'h5py', 'pandas'} & set(sys.modules))}\n")
