@@ -87,10 +87,13 @@ std::size_t SegmentIndex::add_region(std::size_t position, const segment::Record
   require(record->counters == counters_ && name_bytes <= segment::max_name_bytes,
           "a region's sizes are wrong");
   const std::size_t thread = index_of(head.thread, RecordKind::thread);
-  const pages::RegionName name{region_digest(record->parent),
+  const RecordId parent = record->parent;
+  const pages::RegionName name{region_digest(parent),
                                {segment::tail<const char>(record, counter_bytes), name_bytes}};
   claimed_bytes_ += name_bytes + counter_bytes;
-  return append(regions, {{record, head.id}, thread, names_.region(name)});
+  Region region{{record, head.id}, thread, names_.region(name), std::nullopt};
+  if (parent != RecordId::none) region.parent = index_of(parent, RecordKind::region);
+  return append(regions, region);
 }
 
 std::size_t SegmentIndex::add_call(std::size_t position, const segment::RecordHead& head) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -36,6 +37,7 @@ class SegmentIndex {
   struct Region : Entry<segment::RegionRecord> {
     std::size_t thread;  // an index into `threads`
     wire::Digest digest;
+    std::optional<std::size_t> parent;  // an index into `regions`
   };
   struct Call : Entry<segment::CallRecord> {
     std::size_t thread;

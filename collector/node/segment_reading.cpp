@@ -147,7 +147,24 @@ class Reader {
     }
   }
 
-  void read_region(const SegmentIndex::Region& entry, pages::Region& row) {
+  // A thread that is caught ending a region has not yet added that visit's events, of which the
+  // children's are the known part.
+  void cover_children(std::size_t region) {
+    using events::CounterReading;
+    const std::optional<std::size_t> parent = index_.regions[region].parent;
+    const std::size_t counters = growth_.size();
+    for (std::size_t at = 0; at < counters; ++at) {
+      for (const auto part :
+           {&CounterReading::value, &CounterReading::enabled_ns, &CounterReading::running_ns}) {
+        std::uint64_t& own = growth_[at].*part;
+        own = std::max(own, in_children_[region * counters + at].*part);
+        if (parent) in_children_[*parent * counters + at].*part += own;
+      }
+    }
+  }
+
+  void read_region(std::size_t region, pages::Region& row) {
+    const SegmentIndex::Region& entry = index_.regions[region];
     const segment::RegionRecord& record = checked(entry);
     const SegmentIndex::Thread& thread = index_.threads[entry.thread];
     const auto* counters = segment::tail<const segment::RegionCounter>(&record);
@@ -163,16 +180,18 @@ class Reader {
     row.region = entry.digest;
     if (thread.record->uncounted.get() != 0) growth_.clear();
     if (row.open && !growth_.empty()) extend_to_now(thread);
+    cover_children(region);
     counters_.evaluate(growth_, latest_,
                        static_cast<double>(count(row.time)) * clock_.seconds_per_tick, row.events);
   }
 
   void read_regions() {
     reading_.regions.resize(index_.regions.size());
+    in_children_.resize(index_.regions.size() * index_.counters());
     for (std::size_t at = index_.regions.size(); at-- > 0;) {
       const SegmentIndex::Region& entry = index_.regions[at];
       pages::Region& row = reading_.regions[at];
-      read_region(entry, row);
+      read_region(at, row);
       wire::Digest& innermost = status_.positions[entry.thread].region;
       if (row.open && innermost.bits == 0) innermost = entry.digest;
       accumulate(status_.profiler,
@@ -295,6 +314,7 @@ class Reader {
   pages::Status& status_;
   RankCounters::Readings growth_;
   RankCounters::Readings latest_;
+  RankCounters::Readings in_children_;  // for each region and counter
 };
 
 }  // namespace
