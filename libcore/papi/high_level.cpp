@@ -13,6 +13,7 @@
 #include "libcore/papi/library.hpp"
 #include "libcore/rank/lifecycle.hpp"
 #include "libcore/rank/thread_state.hpp"
+#include "libcore/settings/quantity.hpp"
 #include "libcore/system/installation.hpp"
 
 namespace mpitally::papi {
@@ -38,7 +39,7 @@ void begin_high_level() {
   note_high_level_use();
   has_begun_regions = true;
   const char* const report = std::getenv("PAPI_REPORT");
-  if (report != nullptr && *report != '\0' && std::strcmp(report, "0") != 0) {
+  if (report != nullptr && !without_padding(report).empty() && parse_switch(report) != false) {
     rank::call_after_profile(print_report);
   }
 }

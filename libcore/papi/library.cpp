@@ -14,6 +14,9 @@ constexpr std::size_t max_sets = 65536;
 
 std::mutex library_mutex;  // for initialising, shutting down and creating sets
 std::array<std::atomic<SetSlot*>, max_sets> set_slots;
+// The slots below this one are taken, unless a set has gone since it was found.
+std::size_t first_free_slot = 0;
+std::atomic<bool> a_set_has_gone{false};
 std::atomic<int> initialised_levels{PAPI_NOT_INITED};
 std::atomic<unsigned> generation{0};
 thread_local SetSlot* last_started = nullptr;
@@ -36,6 +39,7 @@ void reset_in_child() {
       slot.mutex.unlock();
     } else {
       new (&slot) SetSlot;
+      a_set_has_gone = true;
     }
   });
 }
@@ -51,7 +55,8 @@ SetSlot* find_slot(int handle) noexcept {
 
 int create_set() {
   const std::lock_guard library_lock(library_mutex);
-  for (std::size_t index = 0; index < max_sets; ++index) {
+  if (a_set_has_gone.exchange(false)) first_free_slot = 0;
+  for (std::size_t& index = first_free_slot; index < max_sets; ++index) {
     if (set_slots[index] == nullptr) set_slots[index] = new SetSlot;
     SetSlot& slot = *set_slots[index];
     const std::lock_guard lock(slot.mutex);
@@ -60,6 +65,11 @@ int create_set() {
     return static_cast<int>(index);
   }
   return with_reason(PAPI_ENOMEM, "there can be at most 65,536 event sets");
+}
+
+void destroy_set(SetSlot& slot) noexcept {
+  slot.set.reset();
+  a_set_has_gone = true;
 }
 
 bool is_initialised() noexcept {
@@ -112,7 +122,7 @@ void PAPI_shutdown() {
     ++generation;
     for_each_slot([](SetSlot& slot) {
       const std::lock_guard lock(slot.mutex);
-      slot.set.reset();
+      destroy_set(slot);
       slot.running_on = 0;
     });
     forget_threads();

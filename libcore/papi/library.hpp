@@ -24,6 +24,8 @@ struct SetSlot {
 SetSlot* find_slot(int handle) noexcept;
 // A handle, or an error code.
 int create_set();
+// The caller holds the slot's lock.
+void destroy_set(SetSlot& slot) noexcept;
 
 bool is_initialised() noexcept;
 // Changes at each shutdown and fork, when every handle stops being that of a running set.

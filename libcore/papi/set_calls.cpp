@@ -163,7 +163,7 @@ int PAPI_destroy_eventset(int* handle) {
   if (handle == nullptr) return fail(PAPI_EINVAL);
   return with_set(*handle, stopped_set, [&](EventSet& set) {
     if (!set.members().empty()) return with_reason(PAPI_EINVAL, "the set still has events");
-    find_slot(*handle)->set.reset();
+    destroy_set(*find_slot(*handle));
     *handle = PAPI_NULL;
     return PAPI_OK;
   });
