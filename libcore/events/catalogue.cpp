@@ -88,7 +88,8 @@ Result<EventDefinition> Catalogue::find(std::string_view name) const {
 
 Result<EventDefinition> Catalogue::find(std::string_view name, Resolved& resolved) const {
   if (name.size() > max_name_length || name.find('\0') != std::string_view::npos) {
-    return Refusal{Cause::malformed, "its name is too long, or is not text"};
+    return Refusal{Cause::malformed,
+                   "its name is not text of at most " + std::to_string(max_name_length) + " bytes"};
   }
   if (const UserEvent* const event = user_event(name)) {
     // Remembered, or events that each use the one before twice would take exponential time.

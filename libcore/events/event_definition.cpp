@@ -50,8 +50,13 @@ Result<EventDefinition> combine(const Formula& formula, std::span<const EventDef
     }
   }
   result.formula = substitute(formula, parts);
-  if (result.formula.size() > max_formula_steps || inputs.size() > max_counters) {
-    return Refusal{Cause::limit, "its formula is too long once its base events are filled in"};
+  if (auto refusal = check_size(result.formula)) {
+    refusal->reason += " once its base events are filled in";
+    return std::move(*refusal);
+  }
+  if (inputs.size() > max_counters) {
+    return Refusal{Cause::limit,
+                   "it needs more than " + std::to_string(max_counters) + " counters"};
   }
   return result;
 }

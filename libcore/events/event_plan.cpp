@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "libcore/events/catalogue.hpp"
 #include "libcore/events/event_list.hpp"
 #include "libcore/events/schedule.hpp"
 #include "libcore/events/words.hpp"
+#include "libcore/settings/quantity.hpp"
+#include "libcore/settings/settings.hpp"
 
 namespace mpitally::events {
 namespace {
+
+// A plan goes to the collector in one packet, of which it may take half.
+constexpr std::size_t max_plan_kilobytes = 96;
 
 class Planner {
  public:
@@ -23,18 +27,23 @@ class Planner {
     event.unit = "count";
     event.instant = listed.instant;
     if (events_.size() > max_listed_events) {
-      event.reason = "a list holds at most " + std::to_string(max_listed_events) +
-                     " events, so this one and any after it are left out";
-      return false;
+      return end_list(std::to_string(max_listed_events) + " events");
     }
     const auto definition = catalogue_.find(listed.name);
-    if (!definition) {
+    if (definition) {
+      event.meaning = definition->meaning;
+      event.unit = definition->unit();
+      event.definition = definition->formula_text();
+      bytes_ += definition->formula.size() * sizeof(Step);
+    } else {
       event.reason = catalogue_.explain(listed.name, definition.refusal());
-      return false;
     }
-    event.meaning = definition->meaning;
-    event.unit = definition->unit();
-    event.definition = definition->formula_text();
+    bytes_ +=
+        event.name.size() + event.meaning.size() + event.definition.size() + event.reason.size();
+    if (bytes_ > max_plan_kilobytes << 10) {
+      return end_list(std::to_string(max_plan_kilobytes) + " kB of names and formulas");
+    }
+    if (!definition) return false;
     const auto refusal = schedule_.add(*definition);
     if (refusal) event.reason = refusal->reason;
     event.measured = !refusal;
@@ -46,7 +55,9 @@ class Planner {
       const auto definition = catalogue_.find(name);
       return !definition && definition.refusal().cause == Cause::unsupported;
     };
-    for (const ListedEvent& event : parse_event_list(list, is_undefined)) add(event);
+    for (const ListedEvent& event : parse_event_list(list, is_undefined)) {
+      if (!has_ended_) add(event);
+    }
   }
 
   EventPlan finish() {
@@ -64,15 +75,28 @@ class Planner {
   }
 
  private:
+  // Makes the newest event the last, and one that is not counted.
+  bool end_list(const std::string& limit) {
+    constexpr std::size_t longest_name = 100;
+    PlannedEvent& event = events_.back();
+    event.name.resize(std::min(event.name.size(), longest_name));
+    event.meaning = event.name;
+    event.definition = {};
+    event.reason = "a list holds at most " + limit + ", so this one and any after it are left out";
+    has_ended_ = true;
+    return false;
+  }
+
   Catalogue catalogue_;
   Schedule schedule_;
   std::vector<PlannedEvent> events_;
+  std::size_t bytes_ = 0;
+  bool has_ended_ = false;
 };
 
 // PAPI multiplexes only when asked to. We do unless asked not to.
 bool may_multiplex() {
-  const char* const setting = std::getenv("PAPI_MULTIPLEX");
-  return setting == nullptr || trim(setting) != "0";
+  return parse_switch(variable("PAPI_MULTIPLEX").value_or("")).value_or(true);
 }
 
 }  // namespace

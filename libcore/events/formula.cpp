@@ -14,6 +14,7 @@ namespace {
 using Kind = Step::Kind;
 
 constexpr std::string_view operator_signs = "+-*/";
+constexpr std::size_t max_formula_steps = 512;
 constexpr std::size_t max_pending_operands = 64;
 
 bool is_operator(Kind kind) {
@@ -65,14 +66,13 @@ Result<Step> parse_operand(std::string_view token, std::size_t inputs) {
 
 Result<Formula> checked(Formula formula) {
   if (formula.empty()) return bad_formula("is empty");
-  if (formula.size() > max_formula_steps) return bad_formula("is too long");
   std::size_t pending = 0;
   for (const Step& step : formula) {
     if (is_operator(step.kind) && pending < 2) return bad_formula("lacks an operand");
     pending = is_operator(step.kind) ? pending - 1 : pending + 1;
-    if (pending > max_pending_operands) return bad_formula("is nested too deeply");
   }
   if (pending > 1) return bad_formula("lacks an operator");
+  if (auto refusal = check_size(formula)) return std::move(*refusal);
   return formula;
 }
 
@@ -142,6 +142,22 @@ Result<Formula> parse_postfix(std::string_view text, std::size_t inputs) {
     formula.push_back(*step);
   }
   return checked(std::move(formula));
+}
+
+std::optional<Refusal> check_size(const Formula& formula) {
+  if (formula.size() > max_formula_steps) {
+    return Refusal{Cause::limit,
+                   "the formula has more than " + std::to_string(max_formula_steps) + " steps"};
+  }
+  std::size_t pending = 0;
+  for (const Step& step : formula) {
+    pending = is_operator(step.kind) ? pending - 1 : pending + 1;
+    if (pending > max_pending_operands) {
+      return Refusal{Cause::limit, "the formula is nested more than " +
+                                       std::to_string(max_pending_operands) + " deep"};
+    }
+  }
+  return std::nullopt;
 }
 
 Formula substitute(const Formula& formula, std::span<const Formula> inputs) {

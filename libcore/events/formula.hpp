@@ -25,12 +25,13 @@ struct Step {
 // Steps in postfix order.
 using Formula = std::vector<Step>;
 
-inline constexpr std::size_t max_formula_steps = 512;
-
 // Operands are numbers, the inputs N0, N1 and so on, and # for the CPU's cycles a second.
 Result<Formula> parse_infix(std::string_view text, std::size_t inputs);
 // The same operands, in postfix order and divided by |.
 Result<Formula> parse_postfix(std::string_view text, std::size_t inputs);
+
+// Why it is too long or too deeply nested to be computed, if it is.
+std::optional<Refusal> check_size(const Formula& formula);
 
 // The formula with each input replaced by the formula of that index.
 Formula substitute(const Formula& formula, std::span<const Formula> inputs);

@@ -25,9 +25,19 @@ bool formula_is_next(const Fields& fields) {
   return fields.size() == 3 && upper_case(fields[2]).ends_with("FIX");
 }
 
-// Commas within quotes belong to the field, and a # that opens a field starts a comment.
+// A spreadsheet may have saved semicolons or tabs for the commas. What follows the keyword tells.
+char separator_of(std::string_view line) {
+  line = trim(line);
+  const std::size_t first = line.find_first_of(",;\t");
+  if (first == std::string_view::npos) return ',';
+  const std::string_view rest = trim(line.substr(first));
+  return rest.starts_with(',') || rest.starts_with(';') ? rest.front() : '\t';
+}
+
+// Separators within quotes belong to the field, and a # that opens a field starts a comment.
 Result<Fields> split_fields(std::string_view line) {
   Fields fields;
+  const char separator = separator_of(line);
   for (line = trim(line); !line.empty() && (line[0] != '#' || formula_is_next(fields));) {
     std::size_t end = 0;
     if (line[0] == '"' || line[0] == '\'') {
@@ -35,10 +45,10 @@ Result<Fields> split_fields(std::string_view line) {
       if (closing == std::string_view::npos) return bad_line("a quotation mark is not closed");
       fields.push_back(line.substr(1, closing - 1));
       line = line.substr(closing);
-      end = line.find(',');
+      end = line.find(separator);
       if (comment_in(line) < end) break;
     } else {
-      end = line.find(',');
+      end = line.find(separator);
       const std::size_t comment = comment_in(line);
       if (comment < end && !formula_is_next(fields)) end = (line = line.substr(0, comment)).size();
       fields.push_back(trim(line.substr(0, end)));
@@ -103,7 +113,9 @@ Result<UserEvent> parse_definition(const Fields& fields) {
     event.bases.emplace_back(fields[next]);
   }
   if (event.bases.empty()) return bad_line("it has no base event");
-  if (event.bases.size() > max_counters) return bad_line("it has too many base events");
+  if (event.bases.size() > max_counters) {
+    return bad_line("it has more than " + std::to_string(max_counters) + " base events");
+  }
   for (; next < fields.size(); next += 2) {
     std::string* const annotation = annotation_of(event, fields[next]);
     if (annotation == nullptr) {

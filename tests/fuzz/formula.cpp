@@ -29,7 +29,7 @@ void try_user_events(std::string_view text) {
   for (const UserEvent& event : catalogue.user_events()) {
     const auto definition = catalogue.find(event.name);
     if (!definition) continue;
-    expect(definition->formula.size() <= max_formula_steps, "a formula stays within its limit");
+    expect(!check_size(definition->formula), "a formula stays within its limit");
     for (const Step& step : definition->formula) {
       expect(step.kind != Step::Kind::input || step.input < definition->inputs.size(),
              "a formula uses only its own inputs");

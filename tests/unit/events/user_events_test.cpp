@@ -54,6 +54,17 @@ TEST(UserEvents, MayEndInACommentAfterAnyField) {
   }
 }
 
+TEST(UserEvents, MayHaveASpreadsheetsSeparators) {
+  for (const char* line : {"EVENT;A;DERIVED_ADD;faults;cs;LDESC;\"a, b; c\";;",
+                           "\"EVENT\"\tA\tDERIVED_ADD\tfaults\tcs\tLDESC\ta, b; c\t\t",
+                           "\tEVENT\t, A\t, DERIVED_ADD,\tfaults,cs,LDESC,'a, b; c'"}) {
+    const UserEventFile file = parse_user_events(line, [](std::string_view) { return true; });
+    ASSERT_EQ(file.events.size(), 1U) << line;
+    EXPECT_EQ(file.events[0].bases, (std::vector<std::string>{"faults", "cs"})) << line;
+    EXPECT_EQ(file.events[0].long_description, "a, b; c") << line;
+  }
+}
+
 TEST(UserEvents, AWrongFileGetsAShortAnswer) {
   using Lines = std::vector<std::string>;
   EXPECT_EQ(Catalogue("f", std::string_view("\xff\xfe#\0\n\0", 6)).faults(),
