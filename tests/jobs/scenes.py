@@ -15,6 +15,11 @@ def parallel(product, mpi, ranks, *scene):
     return [*mpi.launch(ranks), product.build("regions.c", mpi, flags=("-pthread",)), *scene]
 
 
+def refusing(product, call, error):
+    """A program that runs its arguments as a command for which a system call fails."""
+    return product.build("refusing.c", None, None, (f"-DCALL=SYS_{call}", f"-DERROR={error}"))
+
+
 def regions(profile="profile.h5"):
     """{(rank, thread, path): its row}"""
     paths = stored("paths", profile)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from harness import OPENMPI, our_lines, run
 from ordinary_user import as_nobody, paranoia
+from scenes import refusing
 
 pytestmark = pytest.mark.usefixtures("counters")
 
@@ -139,7 +140,7 @@ def test_what_was_asked_for_is_stored_with_why_it_was_not_counted(product, progr
 
 
 def test_where_counting_is_forbidden_nothing_is_listed_and_regions_are_timed(product, program):
-    sandbox = product.build("without_perf.c", None, None)
+    sandbox = refusing(product, "perf_event_open", "EPERM")
     native = run([sandbox, product.command, "avail", "--native", "-a", "--format", "json"])
     assert json.loads(native.stdout).get("native_events", []) == []
     doctor = run([sandbox, product.command, "doctor"], check=False)

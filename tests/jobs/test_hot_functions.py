@@ -12,6 +12,7 @@ from pathlib import Path
 import h5py
 import pytest
 from harness import OPENMPI, PROGRAMS, run, started, wait_until
+from scenes import refusing
 
 FAST = {"MPITALLY_SAMPLE_RATE": 997}
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
@@ -207,7 +208,7 @@ def test_threads_past_the_lockable_memory_go_unsampled_with_a_note(product, prog
 
 
 def test_where_sampling_is_forbidden_only_the_functions_are_missing(product, program):
-    without_perf = product.build("without_perf.c", None, None)
+    without_perf = refusing(product, "perf_event_open", "EPERM")
     product.profile([*OPENMPI.launch(1), without_perf, program, "short"])
     report = product.report()
     assert (report["complete"], report["functions"]) == (True, [])

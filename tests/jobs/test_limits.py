@@ -1,26 +1,18 @@
 """At each limit of docs/limits.md nothing is lost; past it there is a refusal or an (other) row.
 
-Every job, with its collector, and every command here has 2 GB of memory and a CPU minute."""
+test_event_limits.py has those of events."""
 
 import os
+import uuid
 from pathlib import Path
 
+import h5py
 import pytest
+from capped import profile
+from endings import job_value
 from harness import OPENMPI, SANITIZER, our_lines
 from scenes import FAULTS, calls, notes, parallel, regions, serial
 from tallies import TIME_ONLY, calls_of, stored
-
-# A sanitizer reserves terabytes.
-CAP = ["prlimit", "--cpu=60", *([] if SANITIZER else [f"--data={2 << 30}"])]
-
-
-def profile(product, command, variables=TIME_ONLY, limits=(), **options):
-    """Also checks that the report and the tables can be made within the cap."""
-    job = product.profile([*CAP, *limits, *command], variables, **options)
-    if Path("profile.h5").exists():
-        for arguments in (["report"], ["export", "--format", "csv", "--table", "regions"]):
-            product.profile([*CAP, product.command, *arguments, "profile.h5"])
-    return job
 
 
 def test_a_name_may_have_4096_bytes_and_no_more(product):
@@ -30,6 +22,11 @@ def test_a_name_may_have_4096_bytes_and_no_more(product):
     assert max(map(len, report.splitlines())) <= 100
     refused = profile(product, serial(product, "names", 2, 4097), check=False)
     assert refused.returncode == 9 and "over 4,096 bytes" in notes("regions")
+
+
+def test_regions_may_be_1024_deep(product):
+    profile(product, serial(product, "recursion", 1024))
+    assert len(calls()) == 1025 and "(other)" not in str(calls()) and notes("limit") == ""
 
 
 def test_regions_deeper_than_1024_are_one_other_row(product):
@@ -90,32 +87,8 @@ def test_threads_past_the_memory_are_named_in_the_report(product):
     assert calls()["main"] == 1 and "MPITALLY_MEMORY" in notes("limit")
 
 
-@pytest.mark.usefixtures("counters")
-def test_a_list_is_cut_after_256_events_in_a_few_lines(product):
-    names = ["page-faults", "x" * 20_000, *(f"unknown{number}" for number in range(5000))]
-    job = profile(product, serial(product, "pages"), {"MPITALLY_EVENTS": ",".join(names)})
-    events = stored("events")
-    assert len(events) == 257 and "at most 256 events" in events[-1]["reason"]
-    assert regions()[0, 0, "outer"]["events"][0] >= 1500
-    assert len(our_lines(job.stderr)) <= 20 and len(job.stderr) < 8000
-
-
-@pytest.mark.usefixtures("counters")
-def test_a_file_of_user_events_has_limits_too(product):
-    rows = [f"EVENT,E{number},NOT_DERIVED,page-faults\n" for number in range(1025)]
-    Path("events").write_text("".join(rows))
-    variables = {"MPITALLY_EVENTS": "E1023,E1024", "PAPI_USER_EVENTS_FILE": "events"}
-    job = profile(product, serial(product, "pages"), variables)
-    assert [row["measured"] for row in stored("events")] == [True, False]
-    assert "1024" in job.stderr.replace("E1024", "").replace(",", "")
-
-    variables = {"MPITALLY_EVENTS": "page-faults", "PAPI_USER_EVENTS_FILE": "/dev/zero"}
-    job = profile(product, serial(product, "pages"), variables)
-    assert "/dev/zero" in job.stderr and stored("events")[0]["measured"]
-
-
 def test_a_message_may_have_terabytes(product):
-    profile(product, [*OPENMPI.launch(1), product.build("huge_message.c")])
+    profile(product, [*OPENMPI.launch(1), product.build("plenty.c"), "gibibytes", 4096])
     (row,) = [row for row in product.table("mpi") if row["function"] == "MPI_Bcast"]
     assert int(row["bytes_sent"]) == 3 * 2**42
     assert [(size["least_bytes"], size["messages"]) for size in stored("message_sizes")] == [
@@ -135,3 +108,80 @@ def test_under_a_limit_on_address_space_a_rank_takes_less(product):
     profile(product, serial(product, "names", 50_000, 200), limits=[f"--as={512 << 20}"])
     assert sum(calls().values()) == 50_001
     assert "ulimit" in notes("limit")
+
+
+def one_rank_of(ranks):
+    """What a launcher tells rank 0 of a job whose other ranks never come."""
+    return {
+        **TIME_ONLY,
+        "OMPI_COMM_WORLD_SIZE": ranks,
+        "OMPI_COMM_WORLD_RANK": 0,
+        "OMPI_COMM_WORLD_LOCAL_SIZE": 1,
+        "PMIX_NAMESPACE": uuid.uuid4(),
+        "MPITALLY_WAIT": "0.1",
+        "HOME": Path.cwd(),
+    }
+
+
+@pytest.mark.slow
+def test_a_profile_of_a_million_ranks_fits_the_cap(product):
+    profile(product, serial(product, "pages"), {**one_rank_of(1_000_000), "MPITALLY_WAIT": 3})
+    with h5py.File("profile.h5") as file:
+        assert file["ranks/state"].shape == (1_000_000,)
+    assert calls()["outer"] == 1
+
+
+@pytest.mark.slow
+def test_16_777_216_ranks_are_one_job_that_keeps_its_journal_if_memory_is_short(product):
+    if SANITIZER:
+        pytest.skip("under a sanitizer there is no cap on memory")
+    job = profile(product, serial(product, "pages"), {**one_rank_of(1 << 24), "MPITALLY_WAIT": 3})
+    (line,) = our_lines(job.stderr)
+    assert "mpitally recover" in line and os.listdir() == ["profile.h5.journal"]
+
+
+def test_past_16_777_216_ranks_a_process_is_a_job_of_its_own(product):
+    profile(product, serial(product, "pages"), one_rank_of((1 << 24) + 1))
+    assert job_value("ranks") == 1 and calls()["outer"] == 1
+
+
+@pytest.mark.parametrize(
+    ("ranks", "readings"), [(65_536, 32), pytest.param(1, 256, marks=pytest.mark.slow)]
+)
+def test_a_full_timeline_is_thinned_and_still_spans_the_run(product, ranks, readings):
+    variables = {**one_rank_of(ranks), "MPITALLY_INTERVAL": "10ms"}
+    profile(product, serial(product, "asleep", 25 * readings), variables)
+    times = [row["time"] for row in stored("timeline")]
+    assert 8 < len(times) <= readings
+    assert times == sorted(times) and times[0] < times[-1] / 2 > 0.01 * readings
+
+
+def test_a_long_command_line_and_variable_are_cut(product):
+    program, *scene = serial(product, "pages", 0, 0)
+    start = " ".join(map(str, [program, *scene, ""]))
+    for excess, mark in ((0, ""), (1, "..."), (100_000, "...")):
+        word, modules = "w" * (16384 - len(start) + excess), "m" * (2048 + excess)
+        profile(product, [program, *scene, word], {**TIME_ONLY, "LOADEDMODULES": modules})
+        assert product.report()["complete"]
+        with h5py.File("profile.h5") as file:
+            command = file["job"].attrs["command"]
+        assert command in ((text := (start + word)[:16384] + mark), text.encode())
+        recorded = {row["name"]: row["value"] for row in stored("environment")}
+        assert recorded["LOADEDMODULES"] == "m" * 2048 + mark
+
+
+@pytest.mark.parametrize("made", [2046, 2047])
+def test_a_rank_lists_2048_communicators_and_counts_calls_on_all(product, made):
+    """MPI_COMM_WORLD and MPI_COMM_SELF are two of them."""
+    profile(product, [*OPENMPI.launch(1), product.build("plenty.c"), "communicators", made])
+    assert len(stored("communicators")) == 2048
+    assert calls_of(product, "MPI_Barrier") == {0: made}
+    assert ("more communicators" in notes("limit")) == (made > 2046)
+
+
+@pytest.mark.parametrize("messages", [8, 64, 1000])
+def test_a_blocked_call_shows_8_messages_and_counts_up_to_64(product, messages):
+    job = [product.command, "run", "--", product.build("plenty.c"), "receives", messages]
+    profile(product, job, {**TIME_ONLY, "OMPI_MCA_ess_singleton_isolated": 1}, check=False)
+    assert [row["tag"] for row in stored("waits")] == list(range(8))
+    assert [row["pending"] for row in stored("threads")] == [min(messages, 64)]

@@ -140,6 +140,22 @@ def test_a_job_with_only_some_programs_profiled_runs_as_before(product, mpi):
     assert [row["state"] for row in product.table("ranks")] == ["missing", "complete"]
 
 
+def test_a_rank_makes_and_uses_communicators_with_ranks_that_are_not_profiled(product, mpi):
+    """Any message or collective of ours would find no partner, or the wrong one."""
+    program = product.build("bytes_collectives.c", mpi, package=None)
+    run(profiled(product, "exec", [*mpi.launch(2), program, ":", "-n", "1"], program), timeout=60)
+    for function, made in (("MPI_Comm_split", 2), ("MPI_Comm_idup", 1), ("MPI_Intercomm_merge", 1)):
+        assert calls_of(product, function) == {2: made}
+
+
+def test_run_names_the_profile_of_a_job_that_crashed(product):
+    crashing = [product.build("endings.c"), "segfault", 0]
+    launcher = product.require_mpi("openmpi").launch(1)
+    job = run(profiled(product, "run", launcher, *crashing), check=False)
+    (line,) = our_lines(job.stderr)
+    assert job.returncode != 0 and "0 of 1 rank" in line and line.endswith("profile.h5")
+
+
 def test_an_installation_whose_path_has_spaces_works(product, mpi):
     moved = Path(shutil.copytree(product.prefix, "my tools", symlinks=True)).resolve()
     command = profiled(product, "run", mpi.launch(1), untouched(product, mpi))

@@ -6,9 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from endings import job_value
 from harness import OPENMPI, our_lines, run
 from scenes import assert_faults, calls, parallel, regions, serial
-from tallies import stored
+from tallies import TIME_ONLY, stored
 
 STRANGE_PATH = 'été\\/"hiver", 冬'
 
@@ -89,6 +90,56 @@ def test_the_output_goes_where_it_was_meant_to(product, variables, expected):
     run(serial(product, "pages"), {"HOME": Path.cwd() / "home", **variables})
     (profile,) = [path for path in Path().rglob("*") if path.is_file()]
     assert re.fullmatch(expected, str(profile))
+
+
+@pytest.mark.parametrize(
+    ("interval", "memory"),
+    [("0.25", "262144"), (" 250 MS\r", "256 kB\r"), ("'0,25s'", '"0.25MiB"')],
+)
+def test_an_interval_and_a_size_with_units_take_effect(product, interval, memory):
+    variables = {"MPITALLY_INTERVAL": interval, "MPITALLY_MEMORY": memory}
+    job = product.profile(serial(product, "names", 1000, 1000), {**TIME_ONLY, **variables})
+    assert "must be" not in job.stderr
+    assert job_value("snapshot_seconds") == pytest.approx(0.25)
+    assert 150 < len(calls()) < 256 and "all/(other)" in calls()
+
+
+@pytest.mark.usefixtures("counters")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffEVENT;TWICE;DERIVED_ADD;faults;faults;;\r\n;;;;;;\r\n",
+        '"EVENT"\t"TWICE"\t"DERIVED_ADD"\t"faults"\t"faults"',
+    ],
+    ids=["semicolons", "tabs"],
+)
+def test_user_events_may_come_from_a_spreadsheet(product, text):
+    Path("events.csv").write_bytes(text.encode())
+    variables = {"MPITALLY_EVENTS": "faults twice", "PAPI_USER_EVENTS_FILE": "events.csv"}
+    assert len(our_lines(product.profile(serial(product, "pages"), variables).stderr)) == 1
+    faults, twice = regions()[0, 0, "outer"]["events"]
+    assert twice == 2 * faults >= 3000
+
+
+@pytest.mark.parametrize(("value", "prints"), [("0\r", False), ("Off", False), ("'yes'", True)])
+def test_papis_switches_are_read_like_ours(product, value, prints):
+    program = product.build("papi_software.c", None, "mpitally-papi", ["-pthread"])
+    job = product.profile([program, "regions"], {**TIME_ONLY, "PAPI_REPORT": value})
+    assert ("outer" in job.stdout) == prints
+
+
+def test_every_path_may_have_spaces_and_accents(product, mpi, monkeypatch):
+    folder = Path("données d'été 冬").resolve()
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    program = shutil.copy(product.build("endings.c", mpi), folder / "mon modèle")
+    output = "résultats 100%/l'été [1].h5"
+    product.cli("run", "-o", output, "--", *mpi.launch(2), program, "well")
+    assert os.listdir("résultats 100%") == ["l'été [1].h5"]
+    assert calls(output) == {"work": 2, "last": 2}
+    assert any(row["site"].startswith("work at") for row in product.table("mpi", output))
+    product.cli("report", output, "-o", "mon rapport é.txt")
+    assert "mon modèle" in Path("mon rapport é.txt").read_text()
 
 
 def test_a_misspelt_variable_and_a_bad_value_cost_a_line_each(product):

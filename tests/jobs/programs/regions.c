@@ -172,6 +172,13 @@ static void repeats(void) {
   printf("%ld\n", resident_kilobytes() - before);
 }
 
+/* numbers: for how many milliseconds. */
+static void asleep(void) {
+  begin("asleep");
+  for (long left = numbers[0]; left > 0; left -= 10) usleep(10000);
+  end("asleep");
+}
+
 /* Prints one half in its locale. */
 static void wandering(void) {
   touch_in("été/\"hiver\", 冬", 100);
@@ -185,7 +192,7 @@ int main(int argc, char** argv) {
     void (*play)(void);
   } scenes[] = {{"pages", pages},     {"recursion", recursion}, {"threads", threads},
                 {"names", names},     {"mistakes", mistakes},   {"repeats", repeats},
-                {"outside", barrier}, {"wandering", wandering}};
+                {"outside", barrier}, {"wandering", wandering}, {"asleep", asleep}};
   for (int at = 2; at < argc && at < 4; ++at) numbers[at - 2] = atol(argv[at]);
   const int outside = strcmp(argv[1], "outside") == 0;
   if (strcmp(argv[1], "wandering") == 0) {

@@ -1,4 +1,4 @@
-// Runs a command as many containers do, with perf_event_open refused.
+// Runs a command, and all that it starts, with the system call CALL failing with ERROR.
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -11,8 +11,8 @@
 int main(int argc, char** argv) {
   struct sock_filter steps[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, CALL, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ERROR),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
   struct sock_fprog filter = {sizeof steps / sizeof steps[0], steps};
@@ -20,6 +20,6 @@ int main(int argc, char** argv) {
       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0) {
     execvp(argv[1], argv + 1);
   }
-  perror("without_perf");
+  perror("refusing");
   return 1;
 }
