@@ -11,10 +11,10 @@ elseif(NOT CMAKE_BUILD_TYPE)
 endif()
 option(MPITALLY_WERROR "Treat compiler warnings as errors" OFF)
 
-list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
-include(Layout)
-include(Dependencies)
-include(Parts)
+# By path, since a project that fetches this one may have modules of the same names.
+include(cmake/Layout.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Parts.cmake)
 
 add_subdirectory(libcore)
 add_subdirectory(pmpi)
@@ -22,7 +22,7 @@ add_subdirectory(collector)
 add_subdirectory(analysis)
 add_subdirectory(cli)
 add_subdirectory(jobscripts)
-include(Package)
+include(cmake/Package.cmake)
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()

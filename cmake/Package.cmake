@@ -6,7 +6,12 @@ install(EXPORT mpitally NAMESPACE mpitally:: FILE mpitallyConfig.cmake
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/mpitallyConfigVersion.cmake"
                                  COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/mpitallyConfigVersion.cmake" DESTINATION lib/cmake/mpitally)
-install(DIRECTORY docs/ DESTINATION share/doc/mpitally)
+# The manual, and the files that it links to, in their places.
+install(DIRECTORY docs examples DESTINATION share/doc/mpitally PATTERN __pycache__ EXCLUDE)
+foreach(file IN ITEMS README.md LICENSE libcore/events/preset_formulas.txt pmpi/calls.txt)
+  cmake_path(GET file PARENT_PATH folder)
+  install(FILES ${file} DESTINATION share/doc/mpitally/${folder})
+endforeach()
 install(FILES LICENSE DESTINATION share/doc/mpitally RENAME copyright)
 # The notices of what is compiled into our binaries, in the very versions that were used.
 foreach(package IN ITEMS libpfm4-dev nlohmann-json3-dev libfmt-dev)
@@ -25,6 +30,8 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
+# In the working folder, each package would become part of the next source archive.
+set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}")
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "the mpitally authors" CACHE STRING "The maintainer of the .deb")
 set(CPACK_PACKAGE_DESCRIPTION
@@ -49,5 +56,6 @@ string(REGEX REPLACE "[][+.*?^$()|]" "\\\\\\0" source_pattern "${PROJECT_SOURCE_
 string(REGEX REPLACE "[][+.*?^$()|]" "\\\\\\0" binary_pattern "${PROJECT_BINARY_DIR}")
 set(CPACK_SOURCE_IGNORE_FILES
     "^${source_pattern}/(build[^/]*|\\.git)(/|$)" "^${binary_pattern}(/|$)"
-    "/(__pycache__|node_modules|\\.[a-z]+_cache)(/|$)")
+    "^${source_pattern}/(analysis/python/build|[^/]*\\.(h5|whl))(/|$)"
+    "/(__pycache__|node_modules|\\.[a-z]+_cache|[a-z]+\\.egg-info)(/|$)")
 include(CPack)

@@ -92,7 +92,7 @@ def manual_page(page: Help, version: str, related: list[str]) -> str:
     if example := page.section("Example:"):
         lines += [".SH EXAMPLE", *verbatim([line.strip() for line in example])]
     lines += [".SH SEE ALSO", ", ".join(rf"\fB{roff(name)}\fR(1)" for name in related)]
-    lines += [".PP", "The whole manual is in share/doc/mpitally, under the installation's prefix."]
+    lines += [".PP", "The manual starts at PREFIX/share/doc/mpitally/README.md."]
     return "\n".join(lines) + "\n"
 
 

@@ -1,6 +1,6 @@
 find_package(GTest QUIET)
 mpitally_require(GTest_FOUND "GoogleTest for its tests (or pass -DBUILD_TESTING=OFF)"
-                 "libgtest-dev libgmock-dev")
+                 libgtest-dev)
 
 # mpitally_add_unit_tests(NAME TARGET...): the tests in the calling folder, as one program.
 function(mpitally_add_unit_tests name)

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 from harness import MPICH, OPENMPI, PROGRAMS, SOURCE, Product, run
+from test_project import PAGES, links
 
 BUILD_LIMIT = 1800
+NOT_SOURCE = ("build", "build-*", ".git", "node_modules", "__pycache__", ".*_cache", "*.egg-info")
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.getuid() == 0 else {}
 
 
@@ -51,9 +53,12 @@ def write_project(folder, getting, mpi):
     folder.mkdir()
     folder.chmod(0o777)
     shutil.copy(PROGRAMS / "installed.c", folder)
+    for name in ("Dependencies", "Package"):
+        (folder / f"{name}.cmake").write_text('message(FATAL_ERROR "a module of the project ran")')
     (folder / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.22)
         project(app C)
+        set(CMAKE_MODULE_PATH "{folder}")
         find_package(MPI REQUIRED)
         set(PACKAGE_VERSION ours)
         {getting}
@@ -166,6 +171,38 @@ def test_the_licence_and_the_notices_are_installed(product):
         pytest.skip("the notices come from Debian's packages")
     for name in ("libpfm4-dev", "nlohmann-json3-dev", "libfmt-dev"):
         assert "Permission is hereby granted" in (folder / "third-party" / name).read_text()
+
+
+def test_the_installed_manual_has_all_that_it_links_to(product):
+    folder = product.prefix / "share/doc/mpitally"
+    pages = [folder / page.relative_to(SOURCE) for page in PAGES]
+    linked = {file for page in pages for file, _ in links(page)}
+    assert folder / "examples/lammps/in.slab" in linked
+    assert [file for file in linked if not file.exists()] == []
+
+
+@pytest.mark.slow
+def test_the_source_archive_holds_no_earlier_package_or_profile():
+    source = shutil.copytree(SOURCE, "source", ignore=shutil.ignore_patterns(*NOT_SOURCE))
+    run(["cmake", "-B", "build", "-GNinja", "-DBUILD_TESTING=OFF"], cwd=source)
+    Path(source, "job.h5").touch()
+    before = {str(path.relative_to(source)) for path in Path(source).rglob("*")}
+    for _ in range(2):
+        run(["cpack", "--config", "build/CPackSourceConfig.cmake"], cwd=source)
+    (archive,) = Path(source, "build").glob("mpitally-*.tar.gz")
+    names = run(["tar", "tf", archive]).stdout.splitlines()
+    packed = {name.partition("/")[2].rstrip("/") for name in names}
+    assert packed <= before - {"job.h5", "build"}
+    assert {"CMakeLists.txt", "tests/jobs/formats/version-1.h5"} <= packed
+
+
+@pytest.mark.slow
+def test_the_store_compiles_with_a_parallel_hdf5():
+    require("h5pcc")
+    options = ["-DBUILD_TESTING=OFF", "-DHDF5_PREFER_PARALLEL=ON", "-DCMAKE_BUILD_TYPE=None"]
+    run(["cmake", "-S", SOURCE, "-B", "build", "-GNinja", *options])
+    assert re.search(r"HDF5_C_COMPILER_EXEC.*h5pcc", Path("build/CMakeCache.txt").read_text())
+    run(["ninja", "-C", "build", f"{SOURCE}/collector/store/hdf5_library.cpp^"])
 
 
 def test_all_missing_dependencies_are_named_at_once_with_their_packages():
