@@ -157,6 +157,23 @@ def test_a_sites_task_prolog_profiles_each_step_and_harms_nothing_else(slurm, pr
     assert [product.report(name)["ranks"] for name in files()] == [4, 4]
 
 
+def test_a_sites_fork_agent_profiles_mpirun_beside_the_task_prolog(slurm, product):
+    """The prolog alone reaches only the hosts on which mpirun starts its daemon through srun."""
+    site = {
+        "MPITALLY_SITE_MPI": "openmpi",
+        "MPITALLY_OUTPUT": "profiles/",
+        "SLURM_TASK_PROLOG": product.prefix / "share/mpitally/jobscripts/slurm-task-prolog",
+        "OMPI_MCA_orte_fork_agent": f"{product.command} exec",
+        "OMPI_MCA_oob_tcp_if_include": "fabric",
+    }
+    untouched = product.build("untouched.c", package=None)
+    job = ["salloc", "--nodes=2", "--time=2", *OPENMPI.launch(2), "--map-by", "node", untouched]
+    run(slurm.on("alpha", *job), {**NETWORK, **site})
+    (profile,) = files()
+    ranks = [(row["host"], row["state"]) for row in product.table("ranks", profile)]
+    assert ranks == [("alpha", "complete"), ("beta", "complete")]
+
+
 @pytest.mark.parametrize(
     ("script", "job", "profiles"),
     [
@@ -178,11 +195,14 @@ def test_pbs_scripts_work_given_the_variables_of_pbs(product, script, job, profi
         assert barriers(product, profile) == planted(range(ranks))
 
 
-def test_the_module_finds_the_installation(product):
+@pytest.mark.parametrize("manpath", [None, "/usr/share/man"])
+def test_the_module_finds_the_installation_and_hides_no_manual_page(product, manpath):
     start = Path("/usr/share/modules/init/bash")
     if not start.exists() or not shutil.which("tclsh"):
         pytest.skip("Environment Modules is not installed")
     commands = 'source "$0"; module use "$1"; module load mpitally; command -v mpitally'
-    commands += "; pkg-config --exists mpitally"
-    result = run(["bash", "-c", commands, start, product.prefix / "share/modulefiles"])
-    assert result.stdout == f"{product.command}\n"
+    commands += '; echo "${MANPATH-unset}"; pkg-config --exists mpitally'
+    command = ["bash", "-c", commands, start, product.prefix / "share/modulefiles"]
+    found, pages = run(command, {"MANPATH": manpath}).stdout.splitlines()
+    assert found == str(product.command)
+    assert pages == (f"{manpath}:{product.prefix}/share/man" if manpath else "unset")
