@@ -16,7 +16,7 @@ CHANGES_A_FILE = re.compile(
 )
 
 
-def test_a_rank_changes_no_file_but_those_of_its_mpi(product):
+def test_a_rank_changes_no_file_but_those_that_it_would_unprofiled(product):
     if not shutil.which("strace"):
         pytest.skip("needs strace")
 
@@ -24,16 +24,18 @@ def test_a_rank_changes_no_file_but_those_of_its_mpi(product):
         # The collector is let go when it is executed, so this is the rank with its threads.
         tracer = ["strace", "-f", "--detach-on=execve", "-e", "trace=%file", "-o", "trace"]
         product.profile(
-            [*OPENMPI.launch(1), *tracer, product.build("endings.c"), "well"], variables
+            [*OPENMPI.launch(1), *tracer, product.build("endings.c"), "hold"], variables
         )
         lines = Path("trace").read_text().splitlines()
         assert any("libmpitally.so" in line for line in lines)
         paths = [line.split('"')[1] for line in lines if CHANGES_A_FILE.match(line)]
         return {re.sub(r"[0-9a-f]*\d[0-9a-f]*", "N", path) for path in paths} - {"/dev/null"}
 
+    Path("go").touch()
     unprofiled = changed({"MPITALLY_ENABLE": 0})
+    assert "draft.N" in unprofiled
     assert changed({}) - unprofiled == set()
-    assert barriers(product) == planted([0])
+    assert barriers(product) == planted([0], times=2)
 
 
 @pytest.mark.parametrize("broken", ["closed pipe", "full disk"])

@@ -3,6 +3,7 @@
 test_event_limits.py has those of events."""
 
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -12,7 +13,14 @@ from capped import profile
 from endings import job_value
 from harness import OPENMPI, SANITIZER, our_lines
 from scenes import FAULTS, calls, notes, parallel, regions, serial
-from tallies import TIME_ONLY, calls_of, stored
+from tallies import TIME_ONLY, by_function, calls_of, stored
+
+# Open MPI then needs no launcher and starts no daemon.
+ALONE = {**TIME_ONLY, "OMPI_MCA_ess_singleton_isolated": 1}
+
+
+def plenty(product, *arguments):
+    return [product.build("plenty.c"), *arguments]
 
 
 def test_a_name_may_have_4096_bytes_and_no_more(product):
@@ -50,6 +58,12 @@ def test_past_its_memory_a_rank_keeps_its_totals_and_names_the_setting(product):
     assert "MPITALLY_MEMORY" in product.cli("report", "profile.h5").stdout
 
 
+def test_past_its_memory_a_rank_leaves_out_new_peers_but_counts_their_bytes(product):
+    profile(product, plenty(product, "regions", 5000), {**ALONE, "MPITALLY_MEMORY": "64k"})
+    assert by_function(product.table("mpi"))[0, "MPI_Sendrecv_replace"] == [1, 16, 16]
+    assert product.table("peers") == [] and "MPITALLY_MEMORY" in notes("limit")
+
+
 @pytest.mark.slow
 def test_the_default_memory_holds_100_000_regions_with_a_call_each(product):
     profile(product, parallel(product, OPENMPI, 1, "names", 100_000, 30), FAULTS)
@@ -67,6 +81,13 @@ def test_after_1024_threads_new_ones_take_over_the_rows_of_ended_ones(product):
     profile(product, serial(product, "threads", 1200, 0), FAULTS)
     assert calls() == {"main": 1, "worker": 1200, "worker/task": 3000}
     assert len(stored("threads")) == 1024
+
+
+@pytest.mark.slow
+def test_more_than_1024_threads_that_live_at_once_have_rows_of_their_own(product):
+    profile(product, serial(product, "threads", 1200, 1))
+    assert calls() == {"main": 1, "worker": 1200, "worker/task": 3000}
+    assert len(stored("threads")) == 1201
 
 
 @pytest.mark.usefixtures("counters")
@@ -88,7 +109,7 @@ def test_threads_past_the_memory_are_named_in_the_report(product):
 
 
 def test_a_message_may_have_terabytes(product):
-    profile(product, [*OPENMPI.launch(1), product.build("plenty.c"), "gibibytes", 4096])
+    profile(product, plenty(product, "gibibytes", 4096), ALONE)
     (row,) = [row for row in product.table("mpi") if row["function"] == "MPI_Bcast"]
     assert int(row["bytes_sent"]) == 3 * 2**42
     assert [(size["least_bytes"], size["messages"]) for size in stored("message_sizes")] == [
@@ -173,7 +194,7 @@ def test_a_long_command_line_and_variable_are_cut(product):
 @pytest.mark.parametrize("made", [2046, 2047])
 def test_a_rank_lists_2048_communicators_and_counts_calls_on_all(product, made):
     """MPI_COMM_WORLD and MPI_COMM_SELF are two of them."""
-    profile(product, [*OPENMPI.launch(1), product.build("plenty.c"), "communicators", made])
+    profile(product, plenty(product, "communicators", made), ALONE)
     assert len(stored("communicators")) == 2048
     assert calls_of(product, "MPI_Barrier") == {0: made}
     assert ("more communicators" in notes("limit")) == (made > 2046)
@@ -181,7 +202,31 @@ def test_a_rank_lists_2048_communicators_and_counts_calls_on_all(product, made):
 
 @pytest.mark.parametrize("messages", [8, 64, 1000])
 def test_a_blocked_call_shows_8_messages_and_counts_up_to_64(product, messages):
-    job = [product.command, "run", "--", product.build("plenty.c"), "receives", messages]
-    profile(product, job, {**TIME_ONLY, "OMPI_MCA_ess_singleton_isolated": 1}, check=False)
+    profile(product, plenty(product, "receives", messages), ALONE, check=False)
     assert [row["tag"] for row in stored("waits")] == list(range(8))
     assert [row["pending"] for row in stored("threads")] == [min(messages, 64)]
+
+
+def callers_of_barriers(product, libraries, *functions):
+    """Each of the libraries has all of the functions, and each of those makes one call."""
+    text = "".join(f"void {name}(void) {{ MPI_Barrier(MPI_COMM_SELF); }}\n" for name in functions)
+    text += f"void enter(void) {{ {'(); '.join(functions)}(); }}\n"
+    Path("library.c").write_text("#include <mpi.h>\n" + text)
+    library = product.build(Path("library.c").resolve(), OPENMPI, None, ["-shared", "-fPIC"])
+    for number in range(libraries):
+        shutil.copy(library, f"{number}.so")
+    profile(product, plenty(product, "libraries", libraries), {**ALONE, "MPITALLY_SAMPLE_RATE": 0})
+    assert calls_of(product, "MPI_Barrier") == {0: libraries * len(functions)}
+    return [row for row in stored("sites") if row["function"] == "MPI_Barrier"]
+
+
+def test_a_functions_name_is_cut_after_400_bytes(product):
+    sites = callers_of_barriers(product, 1, "a" * 400, "b" * 401)
+    assert sorted(row["caller"] for row in sites) == ["a" * 400, "b" * 397 + "..."]
+
+
+def test_sites_past_the_200th_file_of_code_are_offsets(product):
+    sites = callers_of_barriers(product, 205, "f")
+    unnamed = [row for row in sites if row["caller"] != "f"]
+    assert len(unnamed) == 205 - 199  # the program is the first
+    assert all(row["site"].endswith(f".so+{row['offset']:#x}") for row in unnamed)

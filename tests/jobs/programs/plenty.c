@@ -1,5 +1,8 @@
 /* plenty WHAT NUMBER: one rank that has that many of something. */
+#include <dlfcn.h>
 #include <mpi.h>
+#include <mpitally/mpitally.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -34,10 +37,32 @@ static void receives(int number) {
   free(requests);
 }
 
+/* Sends its first message once the regions have taken its memory. */
+static void regions(int number) {
+  char name[16];
+  for (int made = 0; made < number; ++made) {
+    snprintf(name, sizeof name, "%d", made);
+    mpitally_region_begin(name);
+    mpitally_region_end(name);
+  }
+  MPI_Sendrecv_replace(name, 16, MPI_BYTE, 0, 0, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+/* Calls `enter` in ./0.so, ./1.so and so on. */
+static void libraries(int number) {
+  char name[32];
+  for (int loaded = 0; loaded < number; ++loaded) {
+    snprintf(name, sizeof name, "./%d.so", loaded);
+    ((void (*)(void))dlsym(dlopen(name, RTLD_NOW), "enter"))();
+  }
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   if (strcmp(argv[1], "gibibytes") == 0) gibibytes(atoi(argv[2]));
   if (strcmp(argv[1], "communicators") == 0) communicators(atoi(argv[2]));
   if (strcmp(argv[1], "receives") == 0) receives(atoi(argv[2]));
+  if (strcmp(argv[1], "regions") == 0) regions(atoi(argv[2]));
+  if (strcmp(argv[1], "libraries") == 0) libraries(atoi(argv[2]));
   return MPI_Finalize();
 }
