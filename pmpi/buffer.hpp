@@ -21,8 +21,6 @@ class Buffer {
     return elements_.get();
   }
 
-  Element* data() const { return elements_.get(); }
-
  private:
   std::unique_ptr<Element[]> elements_;
   std::size_t capacity_ = 0;

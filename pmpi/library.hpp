@@ -15,7 +15,6 @@ namespace mpitally::pmpi {
 
 // All are local: the profiler sends no message.
 // clang-format off
-// clang-format off
 #define MPITALLY_MPI_FUNCTIONS(X)                                                                 \
   X(Cart_shift) X(Cartdim_get) X(Comm_get_name) X(Comm_group) X(Comm_rank) X(Comm_remote_group)   \
   X(Comm_remote_size) X(Comm_size) X(Comm_test_inter) X(Dist_graph_neighbors)                     \

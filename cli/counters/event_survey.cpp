@@ -11,7 +11,7 @@
 #include "libcore/events/hardware.hpp"
 #include "libcore/events/presets.hpp"
 #include "libcore/events/schedule.hpp"
-#include "libcore/events/words.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::counters {
 namespace {
@@ -93,7 +93,7 @@ SurveyedEvent EventSurvey::event(const std::string& name) const {
   const auto definition = catalogue_.find(name);
   const events::Cause cause = definition.refusal().cause;
   if (!definition && (cause == events::Cause::unknown_name || cause == events::Cause::malformed)) {
-    throw std::runtime_error(events::in_quotes(name) + ": " +
+    throw std::runtime_error(in_quotes(name) + ": " +
                              catalogue_.explain(name, definition.refusal()));
   }
   return survey(name);

@@ -2,7 +2,7 @@
 
 #include "analysis/json/object.hpp"
 #include "libcore/events/event_list.hpp"
-#include "libcore/events/words.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::counters {
 namespace {
@@ -57,7 +57,7 @@ std::string as_json(const EventListing& listing) {
   for (const auto& [name, value] : host_facts()) host.text(name.c_str(), value);
   Json groups = Json::object();
   for (const events::NamedGroup& group : events::named_groups()) {
-    groups[std::string(group.name)] = events::split(group.members, ' ');
+    groups[std::string(group.name)] = split(group.members, ' ');
   }
   Object all;
   all("schema", 1)("host", host.done());

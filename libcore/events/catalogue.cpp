@@ -4,18 +4,17 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <system_error>
 
 #include "libcore/events/event_list.hpp"
 #include "libcore/events/kernel_events.hpp"
 #include "libcore/events/machine.hpp"
 #include "libcore/events/presets.hpp"
-#include "libcore/events/words.hpp"
 #include "libcore/settings/paths.hpp"
 #include "libcore/settings/settings.hpp"
 #include "libcore/system/small_file.hpp"
 #include "libcore/system/spelling.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::events {
 namespace {

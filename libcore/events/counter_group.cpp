@@ -12,6 +12,8 @@
 
 #include "libcore/events/open_failure.hpp"
 #include "libcore/events/user_read.hpp"
+#include "libcore/system/cancellation_delay.hpp"
+#include "libcore/system/high_descriptor.hpp"
 
 namespace mpitally::events {
 namespace {
@@ -31,7 +33,8 @@ perf_event_attr attributes_of(const Counter& counter, const GroupOptions& option
 #ifdef PERF_ATTR_SIZE_VER7  // the headers of Linux 5.13, which brought inherit_thread
   attributes.inherit_thread = options.heirs == GroupOptions::Heirs::threads;
 #endif
-  attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+  attributes.read_format =
+      PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
 #if defined(__aarch64__)
   constexpr std::uint64_t allow_user_reads = 2;
   if (options.read_by_its_thread && uses_core_pmu(counter)) attributes.config1 |= allow_user_reads;
@@ -67,8 +70,15 @@ std::uint32_t lock_of(const volatile perf_event_mmap_page* page) {
 
 }  // namespace
 
+std::optional<std::uint64_t> perf_event_id(const FileDescriptor& descriptor) {
+  std::uint64_t id = 0;
+  if (::ioctl(descriptor.get(), PERF_EVENT_IOC_ID, &id) != 0) return std::nullopt;
+  return id;
+}
+
 Result<std::unique_ptr<CounterGroup>> CounterGroup::open(std::span<const Counter> counters,
                                                          const GroupOptions& options) {
+  const CancellationDelay delay;
   std::vector<FileDescriptor> descriptors;
   for (const Counter& counter : counters) {
     perf_event_attr attributes = attributes_of(counter, options);
@@ -89,6 +99,7 @@ Result<std::unique_ptr<CounterGroup>> CounterGroup::open(std::span<const Counter
       return explain_open_failure(counter, opens_alone && error == EINVAL ? ENOSPC : error,
                                   options.thread);
     }
+    renumber_high(descriptor);
     descriptors.push_back(std::move(descriptor));
   }
   auto group = std::make_unique<CounterGroup>(std::move(descriptors));
@@ -97,16 +108,20 @@ Result<std::unique_ptr<CounterGroup>> CounterGroup::open(std::span<const Counter
 }
 
 CounterGroup::CounterGroup(std::vector<FileDescriptor> descriptors)
-    : descriptors_(std::move(descriptors)) {}
+    : descriptors_(std::move(descriptors)) {
+  ids_.reserve(size());
+  for (const FileDescriptor& descriptor : descriptors_)
+    ids_.push_back(perf_event_id(descriptor).value_or(0));
+}
 
 CounterGroup::~CounterGroup() {
   // A forked child does not inherit the pages, and may have mapped something else in their place.
   if (!pages_.empty() && mapped_by_ == ::getpid()) unmap_pages();
-  // A program may close every descriptor, and open files of its own under the same numbers.
-  for (FileDescriptor& descriptor : descriptors_) {
-    std::uint64_t id = 0;
-    if (descriptor && ::ioctl(descriptor.get(), PERF_EVENT_IOC_ID, &id) != 0) descriptor.release();
+  const CancellationDelay delay;
+  for (std::size_t index = 0; index < size(); ++index) {
+    if (perf_event_id(descriptors_[index]) != ids_[index]) descriptors_[index].release();
   }
+  descriptors_.clear();
 }
 
 void CounterGroup::map_pages(std::span<const Counter> counters) {
@@ -143,19 +158,24 @@ bool CounterGroup::stop() noexcept {
 }
 
 bool CounterGroup::read_from_kernel(CounterReading* readings) const noexcept {
-  // Alone: value, enabled, running. In a group: the count, enabled, running, then the values.
-  std::array<std::uint64_t, 3 + max_counters> words;
-  const std::size_t first_value = size() == 1 ? 0 : 3;
-  const std::size_t bytes = (size() == 1 ? 3 : 3 + size()) * sizeof words[0];
+  // Alone: value, enabled, running, id. In a group: the count, enabled, running, then a value and
+  // an id for each counter.
+  std::array<std::uint64_t, 3 + 2 * max_counters> words;
+  const bool alone = size() == 1;
+  const std::size_t first_value = alone ? 0 : 3;
+  const std::size_t leaders_id = alone ? 3 : 4;
+  const std::size_t bytes = (alone ? 4 : 3 + 2 * size()) * sizeof words[0];
   if (bytes > sizeof words) return false;
   // Not read(3), which is a cancellation point and would unwind through noexcept.
   const long got = ::syscall(SYS_read, descriptors_.front().get(), words.data(), bytes);
-  if (got != static_cast<long>(bytes)) {
-    if (got >= 0) errno = got == 0 ? ENOSPC : EIO;
+  if (got != static_cast<long>(bytes) || words[leaders_id] != ids_.front()) [[unlikely]] {
+    // These bytes are from a file that the program has put in the counter's place: give them back.
+    if (got > 0) ::lseek(descriptors_.front().get(), -got, SEEK_CUR);
+    if (got >= 0) errno = got == 0 ? ENOSPC : EBADF;
     return false;
   }
   for (std::size_t index = 0; index < size(); ++index) {
-    readings[index] = {words[first_value + index], words[1], words[2]};
+    readings[index] = {words[first_value + 2 * index], words[1], words[2]};
   }
   return true;
 }

@@ -69,6 +69,9 @@ class CounterGroup {
   bool take_anchor(CounterReading* readings) noexcept;
 
   std::vector<FileDescriptor> descriptors_;
+  // The program may close a descriptor, and its number then go to another file or counter. Each
+  // read and close is checked against these.
+  std::vector<std::uint64_t> ids_;
 
   // What reads without a system call need: the pages of all counters, or of none.
   std::vector<perf_event_mmap_page*> pages_;
@@ -84,6 +87,9 @@ class CounterGroup {
   CounterReading anchor_;
   std::uint64_t latest_ns_ = 0;  // the clock's value or the time on the PMU, as last handed out
 };
+
+// The kernel's number for a counter, which no other ever has. Nothing for any other descriptor.
+std::optional<std::uint64_t> perf_event_id(const FileDescriptor& descriptor);
 
 // Nothing if the counters can be opened together and, with `run`, are then given the PMU.
 std::optional<Refusal> try_group(std::span<const Counter> counters, bool run = true);

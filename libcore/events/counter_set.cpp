@@ -1,8 +1,5 @@
 #include "libcore/events/counter_set.hpp"
 
-#include <linux/perf_event.h>
-#include <sys/ioctl.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -18,12 +15,6 @@ std::vector<std::span<const Counter>> groups_of(const EventPlan& plan) {
     rest = rest.subspan(size);
   }
   return groups;
-}
-
-// Reading a descriptor of any other kind might block.
-bool is_perf_event(const FileDescriptor& descriptor) {
-  std::uint64_t id = 0;
-  return ::ioctl(descriptor.get(), PERF_EVENT_IOC_ID, &id) == 0;
 }
 
 }  // namespace
@@ -76,8 +67,9 @@ std::unique_ptr<CounterSet> CounterSet::for_thread_family(const EventPlan& plan,
 
 std::unique_ptr<CounterSet> CounterSet::adopt(const EventPlan& plan,
                                               std::vector<FileDescriptor> descriptors) {
+  // Reading a descriptor of any other kind might block.
   if (descriptors.size() != plan.counters.size() || descriptors.size() > max_counters ||
-      !std::all_of(descriptors.begin(), descriptors.end(), is_perf_event)) {
+      !std::all_of(descriptors.begin(), descriptors.end(), perf_event_id)) {
     return nullptr;
   }
   auto set = std::make_unique<CounterSet>();
@@ -101,14 +93,24 @@ bool CounterSet::stop() noexcept {
   return stopped;
 }
 
-bool CounterSet::read(std::span<CounterReading> readings) noexcept {
+template <class Read>
+bool CounterSet::read_groups(std::span<CounterReading> readings, Read read_group) const noexcept {
   if (readings.size() < size_) return false;
   CounterReading* next = readings.data();
   for (const auto& group : groups_) {
-    if (!group->read(next)) return false;
+    if (!read_group(*group, next)) return false;
     next += group->size();
   }
   return true;
+}
+
+bool CounterSet::read(std::span<CounterReading> readings) noexcept {
+  return read_groups(readings, [](CounterGroup& group, auto* next) { return group.read(next); });
+}
+
+bool CounterSet::read_from_kernel(std::span<CounterReading> readings) const noexcept {
+  return read_groups(readings,
+                     [](CounterGroup& group, auto* next) { return group.read_from_kernel(next); });
 }
 
 bool CounterSet::read_at_begin(CounterReading* readings, Ticks& begins) noexcept {
@@ -131,16 +133,6 @@ bool CounterSet::read_at_end(CounterReading* readings, Ticks ended) noexcept {
     good &= other->group->read(readings + other->first);
   }
   return good;
-}
-
-bool CounterSet::read_from_kernel(std::span<CounterReading> readings) const noexcept {
-  if (readings.size() < size_) return false;
-  CounterReading* next = readings.data();
-  for (const auto& group : groups_) {
-    if (!group->read_from_kernel(next)) return false;
-    next += group->size();
-  }
-  return true;
 }
 
 bool CounterSet::reads_in_user_space() const {

@@ -54,6 +54,8 @@ class CounterSet {
   };
 
   void add(std::unique_ptr<CounterGroup> group);
+  template <class Read>
+  bool read_groups(std::span<CounterReading> readings, Read read_group) const noexcept;
 
   std::vector<std::unique_ptr<CounterGroup>> groups_;
   std::vector<Place> quick_clocks_;

@@ -6,6 +6,8 @@
 #include <atomic>
 #include <mutex>
 
+#include "libcore/system/high_descriptor.hpp"
+
 namespace mpitally::events {
 namespace {
 
@@ -39,8 +41,10 @@ bool DescriptorShare::admit(FileDescriptor& descriptor) {
   const std::lock_guard lock(limit_mutex);
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
-  if (taken_below_limit >= limit.rlim_cur / 8 && move_above(limit, descriptor)) return true;
-  if (taken_below_limit >= limit.rlim_cur / 4) return false;
+  const bool is_high = renumber_high(descriptor);
+  if ((!is_high || taken_below_limit >= limit.rlim_cur / 8) && move_above(limit, descriptor))
+    return true;
+  if (!is_high || taken_below_limit >= limit.rlim_cur / 4) return false;
   ++taken_below_limit;
   ++taken_;
   return true;

@@ -8,7 +8,7 @@ namespace mpitally::events {
 
 // Keeps the profiler's descriptors from using up the application's limit. They get an eighth of
 // it; further ones are renumbered to lie above it, where the hard limit leaves room, and otherwise
-// get at most a quarter.
+// get at most a quarter. None is left at a low number.
 class DescriptorShare {
  public:
   DescriptorShare() = default;

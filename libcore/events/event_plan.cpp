@@ -6,7 +6,6 @@
 #include "libcore/events/catalogue.hpp"
 #include "libcore/events/event_list.hpp"
 #include "libcore/events/schedule.hpp"
-#include "libcore/events/words.hpp"
 #include "libcore/settings/quantity.hpp"
 #include "libcore/settings/settings.hpp"
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "libcore/events/machine.hpp"
-#include "libcore/events/words.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::events {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "libcore/events/words.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::events {
 namespace {

@@ -8,8 +8,8 @@
 #include "libcore/events/counter_group.hpp"
 #include "libcore/events/generic_events.hpp"
 #include "libcore/events/machine.hpp"
-#include "libcore/events/words.hpp"
 #include "libcore/system/small_file.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::events {
 namespace {

@@ -9,7 +9,8 @@
 #include "libcore/events/machine.hpp"
 #include "libcore/events/open_failure.hpp"
 #include "libcore/events/sysfs_events.hpp"
-#include "libcore/events/words.hpp"
+#include "libcore/system/small_file.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::events {
 namespace {

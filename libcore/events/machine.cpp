@@ -1,25 +1,12 @@
 #include "libcore/events/machine.hpp"
 
-#include <dirent.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <charconv>
-#include <memory>
-
-#include "libcore/events/words.hpp"
 #include "libcore/system/small_file.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::events {
 namespace {
-
-std::optional<long> leading_number(std::string_view text) {
-  long value = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc{}) {
-    return std::nullopt;
-  }
-  return value;
-}
 
 double find_cpu_hertz() {
   if (const auto top = number_in_file("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq")) {
@@ -28,22 +15,7 @@ double find_cpu_hertz() {
   return static_cast<double>(leading_number(cpu_information("cpu MHz")).value_or(0)) * 1e6;
 }
 
-struct FolderCloser {
-  void operator()(DIR* folder) const { ::closedir(folder); }
-};
-
 }  // namespace
-
-std::vector<std::string> folder_entries(const std::string& folder) {
-  std::vector<std::string> names;
-  const std::unique_ptr<DIR, FolderCloser> stream(::opendir(folder.c_str()));
-  if (!stream) return names;
-  while (const dirent* entry = ::readdir(stream.get())) {
-    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
-  }
-  std::sort(names.begin(), names.end());
-  return names;
-}
 
 std::optional<long> number_in_file(const std::string& path) {
   return leading_number(read_small_file(path).value_or(""));

@@ -10,8 +10,6 @@ namespace mpitally::events {
 
 inline constexpr const char* pmu_folder = "/sys/bus/event_source/devices";
 
-// The names in a folder, sorted; none if it cannot be read.
-std::vector<std::string> folder_entries(const std::string& folder);
 // The number that a file of /proc or /sys holds.
 std::optional<long> number_in_file(const std::string& path);
 

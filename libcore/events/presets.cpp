@@ -6,7 +6,7 @@
 #include "libcore/events/machine.hpp"
 #include "libcore/events/native_tables.hpp"
 #include "libcore/events/open_failure.hpp"
-#include "libcore/events/words.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::events {
 namespace {

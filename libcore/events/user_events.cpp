@@ -5,7 +5,7 @@
 
 #include "libcore/events/counter.hpp"
 #include "libcore/events/machine.hpp"
-#include "libcore/events/words.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::events {
 namespace {

@@ -4,24 +4,23 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <initializer_list>
 #include <optional>
+#include <utility>
 
 #include "libcore/clock/clock.hpp"
 #include "libcore/settings/settings.hpp"
 #include "libcore/system/hash.hpp"
 #include "libcore/system/host_name.hpp"
 #include "libcore/system/process_usage.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::link {
 namespace {
 
 std::int32_t number_in(const char* name) {
-  const std::string text = variable(name).value_or("");
-  std::int32_t number = -1;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
+  const std::int64_t number = leading_number(variable(name).value_or("")).value_or(-1);
+  return std::in_range<std::int32_t>(number) ? static_cast<std::int32_t>(number) : -1;
 }
 
 wire::Digest key_from(std::initializer_list<const char*> names) {

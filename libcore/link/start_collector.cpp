@@ -1,16 +1,14 @@
 #include "libcore/link/start_collector.hpp"
 
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <cstring>
 #include <vector>
 
 #include "libcore/settings/settings.hpp"
+#include "libcore/system/hidden_child.hpp"
 #include "libcore/system/installation.hpp"
 
 namespace mpitally::link {
@@ -26,45 +24,25 @@ std::vector<std::string> collector_environment() {
   return entries;
 }
 
-// Not fork, which some network stacks answer by aborting the program.
-int spawn(pid_t& pid, char* const* arguments, char* const* environment, int socket) {
-  posix_spawn_file_actions_t actions;
-  posix_spawnattr_t attributes;
-  sigset_t signals;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, socket, 3);
-  ::posix_spawnattr_init(&attributes);
-  ::sigemptyset(&signals);
-  ::posix_spawnattr_setsigmask(&attributes, &signals);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-  const int error =
-      ::posix_spawn(&pid, arguments[0], &actions, &attributes, arguments, environment);
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  return error;
-}
-
 }  // namespace
 
 std::string start_collector(const char* role, int socket) {
-  std::string detach = library_folder() + "/mpitally/mpitally-detach";
-  std::string collector = library_folder() + "/mpitally/mpitally-collector";
+  const std::string detach = library_folder() + "/mpitally/mpitally-detach";
+  const std::string collector = library_folder() + "/mpitally/mpitally-collector";
   if (::access(collector.c_str(), X_OK) != 0) {
     return "cannot run " + collector + ": " + std::strerror(errno);
   }
-  std::string role_word = role;
-  const std::array<char*, 4> arguments{detach.data(), collector.data(), role_word.data(), nullptr};
-  std::vector<std::string> entries = collector_environment();
-  std::vector<char*> environment(entries.size() + 1);
+  const std::array<const char*, 4> arguments{detach.c_str(), collector.c_str(), role, nullptr};
+  const std::vector<std::string> entries = collector_environment();
+  std::vector<const char*> environment(entries.size() + 1);
   for (std::size_t index = 0; index < entries.size(); ++index)
-    environment[index] = entries[index].data();
+    environment[index] = entries[index].c_str();
 
-  pid_t pid = 0;
-  const int error = spawn(pid, arguments.data(), environment.data(), socket);
-  if (error != 0) return "cannot run " + detach + ": " + std::strerror(error);
-  while (::waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
-  }
-  return {};
+  const int error = run_hidden({.arguments = arguments.data(),
+                                .environment = environment.data(),
+                                .descriptor = socket,
+                                .own_session = true});
+  return error == 0 ? "" : "cannot run " + detach + ": " + std::strerror(error);
 }
 
 }  // namespace mpitally::link

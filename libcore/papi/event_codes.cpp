@@ -6,9 +6,9 @@
 #include "libcore/events/catalogue.hpp"
 #include "libcore/events/presets.hpp"
 #include "libcore/events/schedule.hpp"
-#include "libcore/events/words.hpp"
 #include "libcore/papi/library.hpp"
 #include "libcore/rank/lifecycle.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::papi {
 namespace {
@@ -31,7 +31,7 @@ struct EventCodes {
 
   int native_code(const std::string& name) {
     const auto [entry, is_new] = native_codes.emplace(
-        events::upper_case(name), PAPI_NATIVE_MASK | static_cast<int>(native_names.size()));
+        upper_case(name), PAPI_NATIVE_MASK | static_cast<int>(native_names.size()));
     if (is_new) native_names.push_back(name);
     return entry->second;
   }

@@ -1,11 +1,8 @@
 // PAPI_hl_*, whose regions are mpitally's.
 #include <mpitally/mpitally.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -14,6 +11,7 @@
 #include "libcore/rank/lifecycle.hpp"
 #include "libcore/rank/thread_state.hpp"
 #include "libcore/settings/quantity.hpp"
+#include "libcore/system/hidden_child.hpp"
 #include "libcore/system/installation.hpp"
 
 namespace mpitally::papi {
@@ -25,14 +23,8 @@ thread_local bool has_begun_regions __attribute__((tls_model("initial-exec"))) =
 void print_report(const std::string& profile) {
   if (::access(profile.c_str(), R_OK) != 0) return;
   const std::string program = library_folder() + "/../bin/mpitally";
-  const std::array<const char*, 4> words{"mpitally", "report", profile.c_str(), nullptr};
-  pid_t child = 0;
-  if (::posix_spawn(&child, program.c_str(), nullptr, nullptr,
-                    const_cast<char* const*>(words.data()), environ) != 0) {
-    return;
-  }
-  while (::waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
-  }
+  const std::array<const char*, 4> words{program.c_str(), "report", profile.c_str(), nullptr};
+  run_hidden({.arguments = words.data(), .environment = environ});
 }
 
 void begin_high_level() {

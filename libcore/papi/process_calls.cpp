@@ -3,29 +3,16 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "libcore/events/words.hpp"
 #include "libcore/papi/library.hpp"
 #include "libcore/system/small_file.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally::papi {
 namespace {
-
-// -1 if the kernel does not say.
-long long kilobytes_of(std::string_view status, std::string_view key) {
-  long long value = -1;
-  for (std::string_view line : events::split(status, '\n')) {
-    if (!line.starts_with(key)) continue;
-    line = events::trim(line.substr(key.size()));
-    std::from_chars(line.data(), line.data() + line.size(), value);
-  }
-  return value;
-}
 
 PAPI_address_map_t address_map_of(const dl_phdr_info& object) {
   PAPI_address_map_t map{};
@@ -79,19 +66,21 @@ int PAPI_get_dmem_info(PAPI_dmem_info_t* info) {
     if (info == nullptr) return PAPI_EINVAL;
     const auto status = read_small_file("/proc/self/status");
     if (!status) return with_reason(PAPI_ESYS, "/proc/self/status cannot be read");
-    const auto field = [&](std::string_view key) { return kilobytes_of(*status, key); };
-    *info = {.peak = field("VmPeak:"),
-             .size = field("VmSize:"),
-             .resident = field("VmRSS:"),
-             .high_water_mark = field("VmHWM:"),
-             .shared = std::max(field("RssFile:") + field("RssShmem:"), -1LL),
-             .text = field("VmExe:"),
-             .library = field("VmLib:"),
-             .heap = field("VmData:"),
-             .locked = field("VmLck:"),
-             .stack = field("VmStk:"),
+    const auto field = [&](std::string_view key) -> long long {
+      return number_after(*status, key).value_or(-1);
+    };
+    *info = {.peak = field("\nVmPeak:"),
+             .size = field("\nVmSize:"),
+             .resident = field("\nVmRSS:"),
+             .high_water_mark = field("\nVmHWM:"),
+             .shared = std::max(field("\nRssFile:") + field("\nRssShmem:"), -1LL),
+             .text = field("\nVmExe:"),
+             .library = field("\nVmLib:"),
+             .heap = field("\nVmData:"),
+             .locked = field("\nVmLck:"),
+             .stack = field("\nVmStk:"),
              .pagesize = ::sysconf(_SC_PAGESIZE),
-             .pte = field("VmPTE:")};
+             .pte = field("\nVmPTE:")};
     return PAPI_OK;
   });
 }

@@ -2,7 +2,6 @@
 
 #include <link.h>
 
-#include <array>
 #include <climits>
 #include <cstdlib>
 #include <cstring>

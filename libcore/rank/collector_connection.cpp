@@ -11,6 +11,7 @@
 
 #include "libcore/link/local_socket.hpp"
 #include "libcore/link/start_collector.hpp"
+#include "libcore/system/high_descriptor.hpp"
 
 namespace mpitally::rank {
 namespace {
@@ -41,6 +42,7 @@ std::string CollectorConnection::connect(const std::string& name) {
     }
     socket_ = link::connect_local(name);
     if (socket_) {
+      renumber_high(socket_);
       return link::trusted_peer(socket_.get()) ? "" : "another user holds the collector's socket";
     }
     if (errno != ECONNREFUSED && errno != EAGAIN) return with_reason("cannot reach the collector");

@@ -4,7 +4,6 @@
 
 #include <span>
 #include <string>
-#include <vector>
 
 #include "libcore/link/parting.hpp"
 #include "libcore/system/file_descriptor.hpp"

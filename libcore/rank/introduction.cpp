@@ -2,9 +2,7 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <climits>
-#include <string_view>
 
 #include "libcore/settings/paths.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <cstdio>
 
+#include "libcore/rank/interlude.hpp"
+#include "libcore/rank/print_line.hpp"
 #include "libcore/rank/session.hpp"
 #include "libcore/rank/thread_state.hpp"
 
@@ -14,6 +16,7 @@ namespace {
 // A process that found its rank taken has become a job by itself, though it has a launcher.
 void report_if_displaced(const Session& session, int world_rank, int world_size) noexcept {
   if (world_size == 1 || !session.launch.launcher.empty()) return;
+  const Interlude interlude;
   try {
     if (link::detect_launch().ranks != world_size) return;
     count_incident(segment::Incident::displaced_rank);
@@ -67,6 +70,7 @@ void mpi_aborting(int code) noexcept {
   if (session == nullptr || session->segment.header().aborted_at.get() != Ticks{}) return;
   session->segment.header().abort_code.set(code);
   session->segment.header().aborted_at.publish(read_clock(session->clock));
+  const Interlude interlude;
   try {
     session->collector.announce_abort();
   } catch (...) {
@@ -92,7 +96,7 @@ void count_incident(segment::Incident incident) noexcept {
 }
 
 void tell_user(const char* text) noexcept {
-  const KeepErrno keep_errno;
+  const Interlude interlude;
   try {
     const Session* session = current_session();
     if ((session != nullptr ? session->launch : link::detect_launch()).rank == 0) print_line(text);
@@ -102,7 +106,7 @@ void tell_user(const char* text) noexcept {
 }
 
 void tell_user_if_enabled(const char* text) noexcept {
-  const KeepErrno keep_errno;
+  const Interlude interlude;
   try {
     std::vector<std::string> complaints;
     if (read_settings(complaints).enabled) tell_user(text);

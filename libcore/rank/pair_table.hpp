@@ -32,8 +32,6 @@ class PairTable {
     return true;
   }
 
-  std::size_t size() const { return size_; }
-
  private:
   struct alignas(32) Slot {
     std::uint64_t first = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libcore/rank/lifecycle.hpp"
+#include "libcore/rank/session.hpp"
 
 namespace mpitally::rank {
 namespace {
@@ -67,7 +68,7 @@ void start_counting(Thread& thread) noexcept {
   thread.record->region_cost.set(thread.record->clock_cost.get());
   Session* session = current_session();
   if (session == nullptr || thread.counter_count == 0) return;
-  const KeepErrno keep_errno;
+  const Interlude interlude;
   try {
     const std::lock_guard lock(session->mutex);
     thread.counters = events::CounterSet::for_this_thread(session->plan);

@@ -1,7 +1,7 @@
 // Event counts at region boundaries.
 #pragma once
 
-#include "libcore/rank/session.hpp"
+#include "libcore/rank/interlude.hpp"
 #include "libcore/rank/thread.hpp"
 
 namespace mpitally::rank {
@@ -25,7 +25,7 @@ class OwnWork {
   ~OwnWork();
 
  private:
-  KeepErrno keep_errno_;
+  Interlude interlude_;
   Thread& thread_;
   bool counted_;
 };

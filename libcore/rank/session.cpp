@@ -4,14 +4,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
 #include "libcore/events/uncounted.hpp"
+#include "libcore/rank/interlude.hpp"
 #include "libcore/rank/introduction.hpp"
 #include "libcore/rank/lifecycle.hpp"
+#include "libcore/rank/print_line.hpp"
 #include "libcore/rank/thread.hpp"
 
 namespace mpitally::rank {
@@ -41,6 +42,7 @@ void count_all_threads(Session& session) {
 }
 
 void leave_parents_session() {
+  const Interlude interlude;
   mode = Mode::off;
   this_thread = nullptr;
   Session* session = the_session.exchange(nullptr);
@@ -115,23 +117,13 @@ void finish_session(int status, void* /*unused*/) {
   // A child made by vfork or a raw clone ran no fork handler.
   if (session == nullptr || session_process != ::getpid()) return;
   mode = Mode::off;
+  const Interlude interlude;
   try {
     say_farewell(*session, status);
   } catch (...) {
     // Out of memory. The collector sees the process end, and keeps all that it recorded.
     return;
   }
-}
-
-// PAPI's interface and the regions may both find the same fault, and a program may ask again.
-bool was_said_before(const std::string& text) {
-  static std::atomic<std::size_t> said[64];
-  const std::size_t hash = std::hash<std::string>{}(text) | 1;
-  for (std::atomic<std::size_t>& slot : said) {
-    std::size_t found = 0;
-    if (slot.compare_exchange_strong(found, hash) || found == hash) return found == hash;
-  }
-  return false;
 }
 
 // A handler registered while libraries are being finalised runs after all of them, and so after any
@@ -153,7 +145,7 @@ Session* current_session() noexcept {
 Session* start_session() noexcept {
   // Starting allocates, and the program's allocator may itself have regions.
   if (mode == Mode::unstarted && !this_thread_is_starting) {
-    const KeepErrno keep_errno;
+    const Interlude interlude;
     this_thread_is_starting = true;
     try {
       const std::lock_guard lock(starting);
@@ -166,28 +158,6 @@ Session* start_session() noexcept {
   }
   const Mode now = mode;
   return now == Mode::recording || now == Mode::paused ? the_session.load() : nullptr;
-}
-
-void print_line(const std::string& text) {
-  if (was_said_before(text)) return;
-  std::string line = "mpitally: " + text;
-  std::replace_if(
-      line.begin(), line.end(), [](unsigned char letter) { return letter < ' ' || letter == 0x7f; },
-      '?');
-  line += '\n';
-
-  // A closed pipe or a limit on file sizes must not kill the program for a line of ours.
-  sigset_t fatal;
-  sigset_t before;
-  ::sigemptyset(&fatal);
-  ::sigaddset(&fatal, SIGPIPE);
-  ::sigaddset(&fatal, SIGXFSZ);
-  ::pthread_sigmask(SIG_BLOCK, &fatal, &before);
-  if (::write(STDERR_FILENO, line.data(), line.size()) < 0 && (errno == EPIPE || errno == EFBIG)) {
-    const timespec no_wait{};
-    ::sigtimedwait(&fatal, nullptr, &no_wait);
-  }
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 }  // namespace mpitally::rank

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cerrno>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -42,20 +41,5 @@ Session* start_session() noexcept;
 
 // Null unless the session has started.
 Session* current_session() noexcept;
-
-// Prints "mpitally: TEXT" on standard error.
-void print_line(const std::string& text);
-
-// Our system calls must not change what the program finds in errno.
-class KeepErrno {
- public:
-  KeepErrno() = default;
-  KeepErrno(const KeepErrno&) = delete;
-  KeepErrno& operator=(const KeepErrno&) = delete;
-  ~KeepErrno() { errno = saved_; }
-
- private:
-  int saved_ = errno;
-};
 
 }  // namespace mpitally::rank

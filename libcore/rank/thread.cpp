@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "libcore/rank/call_sites.hpp"
+#include "libcore/rank/interlude.hpp"
 #include "libcore/rank/records.hpp"
 #include "libcore/rank/region_tree.hpp"
 #include "libcore/rank/session.hpp"
@@ -89,7 +90,7 @@ ThreadState* adopt_thread() noexcept {
   if (this_thread != nullptr) return this_thread;
   Session* session = start_session();
   if (session == nullptr || is_unadoptable) return nullptr;
-  const KeepErrno keep_errno;
+  const Interlude interlude;
   is_unadoptable = true;
   Thread* thread = nullptr;
   try {

@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "libcore/settings/settings.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally {
 namespace {
@@ -34,10 +35,7 @@ const Folder& folder_at_load() {
 }  // namespace
 
 std::string meant_path(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text = text.substr(0, text.find_last_not_of(blanks) + 1);
-  if (text.empty()) return {};
-  text.remove_prefix(text.find_first_not_of(blanks));
+  text = trim(text);
   if (text.size() > 1 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'')) {
     text = text.substr(1, text.size() - 2);
   }

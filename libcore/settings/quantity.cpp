@@ -6,6 +6,8 @@
 #include <initializer_list>
 #include <string>
 
+#include "libcore/system/words.hpp"
+
 namespace mpitally {
 namespace {
 
@@ -15,12 +17,8 @@ struct Unit {
 };
 
 bool is_among(std::string_view word, std::string_view spellings) {
-  std::string sought = " ";
-  for (const char letter : word) {
-    if (letter == ' ') return false;
-    sought += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter + 32) : letter;
-  }
-  return spellings.find(sought + ' ') != std::string_view::npos;
+  return word.find(' ') == std::string_view::npos &&
+         spellings.find(' ' + lower_case(word) + ' ') != std::string_view::npos;
 }
 
 // "0,5" is a half wherever it is written, but "1,000" may be one or a thousand, and is left to
@@ -52,10 +50,7 @@ std::optional<double> parse_amount(std::string_view text, std::initializer_list<
 }  // namespace
 
 std::string_view without_padding(std::string_view text) {
-  constexpr std::string_view padding = " \t\r\n\"'";
-  const std::size_t first = text.find_first_not_of(padding);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(padding) - first + 1);
+  return trim(text, " \t\r\n\"'");
 }
 
 std::optional<double> parse_seconds(std::string_view text) {

@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <string_view>
 
 #include "libcore/settings/paths.hpp"
 #include "libcore/settings/quantity.hpp"
 #include "libcore/system/spelling.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally {
 namespace {
@@ -60,8 +60,8 @@ constexpr Setting known_settings[] = {
      }},
     {"MPITALLY_CLOCK", "auto or system",
      [](Settings& settings, const std::string& text) {
-       settings.system_clock = spelling_distance(without_padding(text), "system") == 0;
-       return settings.system_clock || spelling_distance(without_padding(text), "auto") == 0;
+       settings.system_clock = same_name(without_padding(text), "system");
+       return settings.system_clock || same_name(without_padding(text), "auto");
      }},
     {"MPITALLY_SAMPLE_RATE", "0, or from 1 to 10000 samples a second",
      [](Settings& settings, const std::string& text) {

@@ -1,13 +1,11 @@
 #include "libcore/system/process_usage.hpp"
 
-#include <dirent.h>
 #include <unistd.h>
 
-#include <charconv>
-#include <memory>
 #include <string_view>
 
 #include "libcore/system/small_file.hpp"
+#include "libcore/system/words.hpp"
 
 namespace mpitally {
 namespace {
@@ -16,18 +14,9 @@ std::string proc_path(pid_t pid, const std::string& rest) {
   return "/proc/" + std::to_string(pid) + '/' + rest;
 }
 
-std::int64_t leading_number(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
-  std::int64_t number = -1;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
-}
-
-std::int64_t number_after(std::string_view text, std::string_view label, std::int64_t unit = 1) {
-  const std::size_t found = text.find(label);
-  const std::int64_t number =
-      found == std::string_view::npos ? -1 : leading_number(text.substr(found + label.size()));
-  return number < 0 ? -1 : number * unit;
+std::int64_t bytes_after(std::string_view status, std::string_view label) {
+  const auto kilobytes = number_after(status, label);
+  return kilobytes ? *kilobytes * 1024 : -1;
 }
 
 // The second field is the program's name in brackets, and may hold any character.
@@ -36,7 +25,8 @@ std::int64_t stat_field(std::string_view stat, int number) {
   for (int field = 2; field < number && position != std::string_view::npos; ++field) {
     position = stat.find(' ', position + 1);
   }
-  return position == std::string_view::npos ? -1 : leading_number(stat.substr(position));
+  return position == std::string_view::npos ? -1
+                                            : leading_number(stat.substr(position)).value_or(-1);
 }
 
 }  // namespace
@@ -54,8 +44,8 @@ std::optional<ProcessUsage> parse_process_usage(std::string_view stat, std::stri
       .system_ms = stat_field(stat, 15) * 1000 / hertz,
       .minor_faults = stat_field(stat, 10),
       .major_faults = stat_field(stat, 12),
-      .read_bytes = number_after(io, "rchar:"),
-      .written_bytes = number_after(io, "wchar:"),
+      .read_bytes = number_after(io, "rchar:").value_or(-1),
+      .written_bytes = number_after(io, "wchar:").value_or(-1),
       .resident_bytes = stat_field(stat, 24) * ::sysconf(_SC_PAGESIZE),
       .threads = static_cast<std::int32_t>(stat_field(stat, 20)),
   };
@@ -63,12 +53,8 @@ std::optional<ProcessUsage> parse_process_usage(std::string_view stat, std::stri
 
 std::vector<pid_t> list_threads(pid_t pid) {
   std::vector<pid_t> tids;
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(proc_path(pid, "task").c_str()),
-                                                   ::closedir);
-  if (!folder) return tids;
-  while (const dirent* entry = ::readdir(folder.get())) {
-    const std::int64_t tid = leading_number(entry->d_name);
-    if (tid > 0) tids.push_back(static_cast<pid_t>(tid));
+  for (const std::string& name : folder_entries(proc_path(pid, "task"))) {
+    if (const auto tid = leading_number(name)) tids.push_back(static_cast<pid_t>(*tid));
   }
   return tids;
 }
@@ -82,12 +68,12 @@ std::vector<ThreadUsage> read_thread_usage(pid_t pid) {
     const std::string schedule = read_small_file(folder + "/schedstat").value_or("");
     threads.push_back({
         .tid = tid,
-        .running_ns = leading_number(schedule),
-        .queued_ns = number_after(schedule, " "),
-        .voluntary_switches = number_after(*status, "\nvoluntary_ctxt_switches:"),
-        .involuntary_switches = number_after(*status, "\nnonvoluntary_ctxt_switches:"),
-        .peak_resident_bytes = number_after(*status, "\nVmHWM:", 1024),
-        .swapped_bytes = number_after(*status, "\nVmSwap:", 1024),
+        .running_ns = leading_number(schedule).value_or(-1),
+        .queued_ns = number_after(schedule, " ").value_or(-1),
+        .voluntary_switches = number_after(*status, "\nvoluntary_ctxt_switches:").value_or(-1),
+        .involuntary_switches = number_after(*status, "\nnonvoluntary_ctxt_switches:").value_or(-1),
+        .peak_resident_bytes = bytes_after(*status, "\nVmHWM:"),
+        .swapped_bytes = bytes_after(*status, "\nVmSwap:"),
     });
   }
   return threads;

@@ -4,10 +4,11 @@
 #include <algorithm>
 
 #include "libcore/events/catalogue.hpp"
-#include "libcore/events/words.hpp"
+#include "libcore/system/words.hpp"
 #include "tests/fuzz/target.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace mpitally;
   using namespace mpitally::events;
   using mpitally::fuzz::expect;
   const std::string_view list = mpitally::fuzz::as_text(data, size);

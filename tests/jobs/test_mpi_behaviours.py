@@ -50,9 +50,44 @@ def test_forked_children_are_not_counted(product, mpi):
     assert calls_of(product, "MPI_Comm_size") == {0: 1, 1: 1}
 
 
-def test_a_child_keeps_files_that_took_the_numbers_of_our_descriptors(product, mpi):
-    product.profile([relinked(product, mpi), "reopen"], {"OMPI_MCA_ess_singleton_isolated": 1})
+def housekeeping(product, name, variables=None):
+    product.profile([product.build("housekeeping.c", None, flags=["-pthread"]), name], variables)
     await_collectors()
+    return product.table("regions")
+
+
+@pytest.mark.usefixtures("counters")
+@pytest.mark.parametrize("events", ["task-clock", "page-faults,minor-faults"])
+@pytest.mark.parametrize("way", ["closefrom", "dup2"])
+def test_a_program_that_closes_our_descriptors_keeps_its_files(product, way, events):
+    rows = housekeeping(product, way, {"MPITALLY_EVENTS": events})
+    assert {row["region"]: row["calls"] for row in rows} == {"before": "1", "after": "1"}
+    assert [row[events.split(",")[0]] for row in rows if row["region"] == "after"] == [""]
+    assert "could not be opened or read" in str(product.report())
+
+
+def test_the_program_hears_of_no_child_of_ours(product):
+    assert [row["region"] for row in housekeeping(product, "children")] == ["first"]
+
+
+@pytest.mark.parametrize(("value", "prints"), [("1", True), ("off", False), ("0\r", False)])
+def test_papis_report_is_printed_when_asked_for_and_by_no_visible_child(product, value, prints):
+    Path("reported.c").write_text("""
+        #include <papi.h>
+        #include <signal.h>
+        #include <unistd.h>
+        int main(void) {
+          signal(SIGCHLD, _exit);
+          return PAPI_hl_region_begin("marked") || PAPI_hl_region_end("marked");
+        }
+    """)
+    program = product.build(Path("reported.c").resolve(), None, "mpitally-papi")
+    assert ("marked" in product.profile([program], {"PAPI_REPORT": value}).stdout) == prints
+
+
+def test_a_thread_is_cancelled_only_where_it_would_be_unprofiled(product):
+    rows = housekeeping(product, "cancel")
+    assert [(row["region"], row["calls"]) for row in rows] == [("cancelled", "1")] * 2
 
 
 def test_calls_missed_after_a_longjmp_are_owned_up_to(product, mpi):

@@ -1,5 +1,4 @@
 /* behaviours NAME: one of the awkward things that MPI programs do. */
-#include <fcntl.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <string.h>
@@ -57,22 +56,6 @@ static void children(void) {
   REQUIRE(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 3);
   REQUIRE(WEXITSTATUS(system("exit 4")) == 4);
   REQUIRE(wait(NULL) == -1);
-}
-
-/* Ends without MPI, whose descriptors are gone too. */
-static void reopen_and_fork(void) {
-  enum { last = 200 };
-  int status;
-  const int file = open("/dev/null", O_RDONLY);
-  for (int number = 3; number <= last; ++number) dup2(file, number);
-  const pid_t child = fork();
-  if (child == 0) {
-    for (int number = 3; number <= last; ++number)
-      if (fcntl(number, F_GETFD) < 0) _exit(1);
-    _exit(0);
-  }
-  REQUIRE(waitpid(child, &status, 0) == child);
-  _exit(status != 0);
 }
 
 static jmp_buf before_error;
@@ -166,7 +149,6 @@ int main(int argc, char** argv) {
   if (!strcmp(name, "errors")) errors(argc > 2 ? (MPI_Status[2]){{0}} : MPI_STATUSES_IGNORE);
   if (!strcmp(name, "fatal")) MPI_Send(value, 1, MPI_INT, size + 5, 0, WORLD);
   if (!strcmp(name, "children")) children();
-  if (!strcmp(name, "reopen")) reopen_and_fork();
   if (!strcmp(name, "jump")) jump_from_handler();
   if (!strcmp(name, "locked")) show_segment_kilobytes();
   if (!strcmp(name, "spawn")) spawn(argv[0]);

@@ -125,6 +125,19 @@ TEST(CounterSet, AnAdoptedSetReadsWhatTheThreadDoes) {
   EXPECT_FALSE(CounterSet::adopt(plan, std::move(others)));
 }
 
+TEST(CounterSet, NeitherReadsNorClosesACounterThatTookItsNumber) {
+  const EventPlan plan = plan_events("page-faults");
+  auto first = CounterSet::for_this_thread(plan);
+  const std::vector<int> numbers = first->descriptors();
+  ::close(numbers.at(0));
+  const auto second = CounterSet::for_this_thread(plan);
+  ASSERT_EQ(second->descriptors(), numbers);
+  std::array<CounterReading, 1> reading;
+  EXPECT_FALSE(first->read(reading));
+  first.reset();
+  EXPECT_TRUE(second->read(reading));
+}
+
 // Opens up to 200 descriptors' worth of sets, and exits with how many files can then be opened.
 void open_sets_then_files(rlim_t hard_limit, std::size_t expected_sets) {
   const EventPlan plan = plan_events("task-clock,page-faults");

@@ -1,10 +1,10 @@
-#include "libcore/events/words.hpp"
+#include "libcore/system/words.hpp"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 
-namespace mpitally::events {
+namespace mpitally {
 namespace {
 
 char upper_letter(char letter) {
@@ -84,6 +84,21 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base) {
   return value;
 }
 
+std::optional<std::int64_t> leading_number(std::string_view text) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
+  std::int64_t value = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc{}) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+std::optional<std::int64_t> number_after(std::string_view text, std::string_view label) {
+  const std::size_t found = text.find(label);
+  if (found == std::string_view::npos) return std::nullopt;
+  return leading_number(text.substr(found + label.size()));
+}
+
 std::string hexadecimal(std::uint64_t value) {
   std::array<char, 16> digits{};
   const auto written = std::to_chars(digits.data(), digits.data() + digits.size(), value, 16);
@@ -99,4 +114,4 @@ std::string in_quotes(std::string_view text) {
   return result + (text.size() > longest ? "...'" : "'");
 }
 
-}  // namespace mpitally::events
+}  // namespace mpitally

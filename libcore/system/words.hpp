@@ -1,4 +1,4 @@
-// Text handling for event names, which does not depend on the application's locale.
+// Text handling that does not depend on the application's locale.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace mpitally::events {
+namespace mpitally {
 
 inline constexpr std::string_view blanks = " \t\r\n\v\f";
 
@@ -21,8 +21,12 @@ std::string plain_punctuation(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 // Decimal, or hexadecimal after 0x.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
+// The decimal number that follows any blanks, whatever comes after it.
+std::optional<std::int64_t> leading_number(std::string_view text);
+// The same after the first `label`, as in the lines of /proc/PID/status.
+std::optional<std::int64_t> number_after(std::string_view text, std::string_view label);
 std::string hexadecimal(std::uint64_t value);
 // A user's text in quotes, cut short and without control characters, for a message.
 std::string in_quotes(std::string_view text);
 
-}  // namespace mpitally::events
+}  // namespace mpitally
