@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "analysis/text/text_report.hpp"
+#include "collector/journal/journal.hpp"
 
 namespace mpitally::cli {
 namespace {
@@ -25,8 +26,7 @@ bool is_standard_output(const std::string& file) {
 bool holds_profile(const fs::path& path) {
   char start[4] = {};
   std::ifstream(path, std::ios::binary).read(start, sizeof start);
-  return std::string_view(start, sizeof start) == "\x89HDF" ||
-         path.string().find(".journal") != std::string::npos;
+  return std::string_view(start, sizeof start) == "\x89HDF" || is_journal(path);
 }
 
 void write_file(const fs::path& path, const std::string& name,
@@ -46,6 +46,11 @@ void write_output(const std::string& file, const std::function<void(std::ostream
   std::error_code ignored;
   if (fs::is_regular_file(file, ignored) && holds_profile(file)) {
     throw std::runtime_error(file + " holds a profile, and is not overwritten");
+  }
+  // Readers would take the new file for the profile, and no longer find the journals.
+  if (!fs::exists(file, ignored) && !journals_of(file).empty()) {
+    throw std::runtime_error(file +
+                             " is the output of a running or a killed job; choose another name");
   }
   const fs::file_status status = fs::symlink_status(file, ignored);
   // Renaming would replace a device, a pipe or a link, and not write to it.

@@ -6,6 +6,7 @@
 #include "analysis/top/frame.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
+#include "cli/progress.hpp"
 #include "cli/screen.hpp"
 #include "collector/open_profile.hpp"
 
@@ -85,7 +86,9 @@ int top_command(const Arguments& arguments) {
   if (!options.parse(arguments)) return 0;
   if (interval < 0.1 || interval > 86400) throw UsageError("--interval must be from 0.1 to 86400");
 
+  Progress progress("reading " + path);
   Watch watch(path);
+  progress.finish();
   if (!once && watch.live()) (is_terminal("") ? show_on_screen : print_frames)(watch, interval);
   std::cout << watch.frame();
   return 0;

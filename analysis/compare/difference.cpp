@@ -72,12 +72,23 @@ std::vector<PartChange> changes_of(const Difference& difference, const std::vect
   return changes;
 }
 
+// A pattern such as *.h5 easily takes in the other side too, which makes the sides look alike.
+void warn_of_shared_runs(Difference& difference) {
+  for (const Run& run : difference.changed) {
+    const auto is_same = [&](const Run& other) { return other.job == run.job; };
+    if (std::any_of(difference.base.begin(), difference.base.end(), is_same)) {
+      difference.warnings.push_back(run.file + " is on both sides, which hides differences.");
+    }
+  }
+}
+
 }  // namespace
 
 Difference compare_runs(std::vector<Run> base, std::vector<Run> changed, double threshold) {
   Difference difference{std::move(base), std::move(changed), threshold};
   drop_repeated_runs(difference.base, difference.warnings);
   drop_repeated_runs(difference.changed, difference.warnings);
+  warn_of_shared_runs(difference);
   std::vector<Run> all = difference.base;
   all.insert(all.end(), difference.changed.begin(), difference.changed.end());
   warn_of_unlike_runs(all, {}, difference.warnings);

@@ -54,7 +54,10 @@ std::string failure_in(const Profile& profile) {
 }
 
 void add_regions(const Profile& profile, Run& run) {
-  std::vector<double> bytes(profile.paths.size());
+  const bool has_bytes = std::any_of(profile.ranks.begin(), profile.ranks.end(),
+                                     [](const RankRow& rank) { return rank.bytes_sent >= 0; });
+  std::vector<double> bytes(profile.paths.size(),
+                            has_bytes || !profile.site_summary.empty() ? 0 : not_measured);
   for (const SiteSummaryRow& site : profile.site_summary) {
     if (site.region_id >= 0) bytes[site.region_id] += count_or_nan(site.totals.bytes_sent);
   }
@@ -103,27 +106,31 @@ PartCost Run::cost_of(const Part& part) const {
 }
 
 Run measure_run(const Profile& profile, const std::string& file) {
-  const std::optional<Efficiency> efficiency = job_efficiency(profile);
-  if (!efficiency) throw std::runtime_error(file + ": no rank ran far enough to be timed");
+  double seconds = 0;
+  double timed_ranks = 0;
+  for (const RankRow& rank : profile.ranks) {
+    if (!(rank.run_seconds > 0) || std::isinf(rank.run_seconds)) continue;
+    seconds = std::max(seconds, rank.run_seconds);
+    ++timed_ranks;
+  }
+  if (timed_ranks == 0) throw std::runtime_error(file + ": no rank ran far enough to be timed");
+
   const Job& job = profile.job;
-  const auto timed =
-      static_cast<double>(std::count_if(profile.ranks.begin(), profile.ranks.end(),
-                                        [](const RankRow& rank) { return rank.run_seconds > 0; }));
-  Run run{file,
-          fmt::format("{} {} {}", job.id, job.started, efficiency->seconds),
-          job.ranks,
-          static_cast<std::int32_t>(profile.hosts.size()),
-          job.complete,
-          false,
-          traits_of(profile),
-          efficiency->seconds,
-          efficiency->load_balance,
-          efficiency->communication,
-          efficiency->useful_seconds};
-  run.failure = failure_in(profile);
-  run.complete = run.complete && run.failure.empty();
+  Run run{.file = file,
+          .job = fmt::format("{} {} {}", job.id, job.started, seconds),
+          .ranks = job.ranks,
+          .hosts = static_cast<std::int32_t>(profile.hosts.size()),
+          .traits = traits_of(profile),
+          .seconds = seconds,
+          .failure = failure_in(profile)};
+  run.complete = job.complete && run.failure.empty();
+  if (const std::optional<Efficiency> efficiency = job_efficiency(profile)) {
+    run.load_balance = efficiency->load_balance;
+    run.communication = efficiency->communication;
+    run.useful_seconds = efficiency->useful_seconds;
+  }
   add_regions(profile, run);
-  add_calls(profile, timed, run);
+  add_calls(profile, timed_ranks, run);
   add_functions(profile, run);
   return run;
 }

@@ -66,7 +66,7 @@ void write_timeline_csv(const Profile& profile, CsvWriter& csv) {
   csv.event_names(profile, events).end_row();
   std::size_t index = 0;
   for (const TimelineRow& row : profile.timeline) {
-    csv.cells(row.rank, row.time, row.run_seconds, row.run_mpi_seconds, row.mpi_calls,
+    csv.cells(row.rank, row.time, row.run_seconds, row.run_mpi_seconds, IfMeasured{row.mpi_calls},
               row.cpu_seconds, IfMeasured{row.resident_bytes}, IfMeasured{row.read_bytes},
               IfMeasured{row.written_bytes});
     csv.event_values(events, index++).end_row();

@@ -65,6 +65,8 @@ class HatchetRows {
 
   std::map<std::int32_t, NodeValues> of(const RankRow& rank) {
     std::map<std::int32_t, NodeValues> nodes{{0, {rank.seconds, rank.seconds, 1}}};
+    if (rank.state == RankState::missing)
+      nodes[0].calls = nodes[0].bytes_sent = nodes[0].bytes_received = -1;
     nodes[0].add_events(profile_.ranks.events(), rank.rank);
     const auto add = [&](const auto& row, std::int32_t node, std::int32_t parent) -> NodeValues& {
       // The root's time is that of the first thread, to which the others add theirs.

@@ -53,6 +53,17 @@ const RankRow* first_to_fail(const Inquiry& inquiry, const std::vector<const Ran
                                                                                       : nullptr;
 }
 
+// A rank that waits in MPI exits only when told to: by a handler of SIGTERM, or by its MPI library
+// once the launcher has gone. Any other rank with the same exit code was told so too.
+bool exited_like_a_waiting_rank(const Inquiry& inquiry, const std::vector<const RankRow*>& deaths,
+                                const RankRow& rank) {
+  return rank.ending == Ending::exited &&
+         std::any_of(deaths.begin(), deaths.end(), [&](const RankRow* other) {
+           return other->ending == Ending::exited && other->exit_code == rank.exit_code &&
+                  inquiry.positions[other->rank].waits();
+         });
+}
+
 std::string advise_on_death(const RankRow& rank) {
   if (rank.ending == Ending::aborted) return "Read what that rank printed before it gave up.";
   if (rank.ending == Ending::exited)
@@ -73,7 +84,9 @@ std::vector<Finding> find_crash(const Inquiry& inquiry) {
   if (rank == nullptr) return {};
   const Position& position = inquiry.positions[rank->rank];
   // A rank that was stuck when it was killed did not start the trouble.
-  if (!inquiry.found.empty() && position.waits() && !ended_by_itself(*rank)) return {};
+  const bool hung = !inquiry.found.empty();
+  if (hung && position.waits() && !ended_by_itself(*rank)) return {};
+  if (hung && exited_like_a_waiting_rank(inquiry, deaths, *rank)) return {};
 
   // All that the job computed may be lost.
   Finding finding{"crash", profile.job.seconds, {rank->rank}};

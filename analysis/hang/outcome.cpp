@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 
 #include "analysis/format/quantities.hpp"
 #include "collector/store/counts.hpp"
@@ -30,6 +31,17 @@ std::vector<EndingGroup> group_endings(const Profile& profile) {
     return std::fmin(a.first_at, HUGE_VAL) < std::fmin(b.first_at, HUGE_VAL);
   });
   return endings;
+}
+
+std::int64_t count_successful_calls(const Profile& profile) {
+  std::optional<std::int64_t> sum;
+  for (const RankRow& rank : profile.ranks) {
+    if (rank.mpi_calls < 0) continue;
+    if (!sum) sum = 0;
+    add_count(*sum,
+              rank.mpi_calls - std::clamp<std::int64_t>(rank.failed_polls, 0, rank.mpi_calls));
+  }
+  return sum.value_or(-1);
 }
 
 double measure_stall(const Profile& profile, const std::vector<Position>& positions) {
@@ -108,10 +120,9 @@ Outcome find_outcome(const Profile& profile, const std::vector<Position>& positi
   for (const RankRow& rank : profile.ranks) {
     outcome.complete_ranks += rank.state == RankState::complete ? 1 : 0;
     outcome.partial_ranks += rank.state == RankState::partial ? 1 : 0;
-    const std::int64_t failed = std::max<std::int64_t>(rank.failed_polls, 0);
-    if (rank.mpi_calls > failed) add_count(outcome.mpi_calls, rank.mpi_calls - failed);
     outcome.missing_ranks += rank.state == RankState::missing ? 1 : 0;
   }
+  outcome.mpi_calls = count_successful_calls(profile);
   outcome.stalled_seconds = measure_stall(profile, positions);
   outcome.status = profile.job.complete          ? "complete"
                    : !profile.job.live           ? "incomplete"

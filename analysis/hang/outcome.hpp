@@ -24,7 +24,7 @@ struct Outcome {
   std::int32_t complete_ranks = 0;
   std::int32_t partial_ranks = 0;
   std::int32_t missing_ranks = 0;
-  std::int64_t mpi_calls = 0;  // that returned, without failed polls
+  std::int64_t mpi_calls = -1;  // that returned, without failed polls; -1 if no rank counted them
   // For how long no rank had completed an MPI call while some were waiting in one, or else 0.
   double stalled_seconds = 0;
   std::vector<EndingGroup> endings;  // earliest first

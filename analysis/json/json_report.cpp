@@ -39,7 +39,8 @@ Json interval_json(const IntervalEfficiency& interval) {
 
 Json finding_json(const Finding& finding) {
   return Object()
-      .text("kind", finding.kind)("ranks", finding.ranks)
+      .text("kind", finding.kind)
+      .text("title", finding_title(finding.kind))("ranks", finding.ranks)
       .real("seconds", finding.seconds)
       .text("message", finding.message)("evidence", array_of(finding.evidence, valid_text))
       .text("advice", finding.advice)
@@ -245,6 +246,10 @@ Json sampling_json(const HotFunctions& hot) {
   return object("lines", array_of(hot.lines, hot_line_json)).done();
 }
 
+Json selection_json(const ReportOptions& options) {
+  return Object().whole("rank", options.rank).text("region", options.region).done();
+}
+
 Json caveat_json(const Caveat& caveat) {
   return Object().text("kind", caveat.kind).text("text", caveat.text).done();
 }
@@ -266,6 +271,7 @@ Json report_json(const Report& report) {
   object("overheads", overheads_json(report.overheads));
   object("intervals", array_of(report.intervals, interval_json));
   object("job", job_json(report.job));
+  object("selection", selection_json(report.options));
   object("hosts", array_of(report.hosts, host_json));
   object("events", array_of(report.events, event_json));
   object("metrics", array_of(report.metrics, metric_json));

@@ -50,8 +50,11 @@ Profile only_rank(const Profile& profile, std::int32_t rank) {
 Overheads measure_overheads(const Profile& profile) {
   Overheads most;
   for (const RankRow& rank : profile.ranks) {
-    most.startup_seconds = std::fmax(most.startup_seconds, rank.startup_seconds);
-    most.shutdown_seconds = std::fmax(most.shutdown_seconds, rank.shutdown_seconds);
+    // A rank has 0 for a phase that it was never seen in, which is no measurement of that phase.
+    if (rank.startup_seconds > 0)
+      most.startup_seconds = std::fmax(most.startup_seconds, rank.startup_seconds);
+    if (rank.shutdown_seconds > 0)
+      most.shutdown_seconds = std::fmax(most.shutdown_seconds, rank.shutdown_seconds);
     most.profiler_seconds = std::fmax(most.profiler_seconds, rank.profiler_seconds);
   }
   if (profile.job.seconds > 0)

@@ -9,6 +9,7 @@
 #include "analysis/format/quantities.hpp"
 #include "analysis/format/safe_text.hpp"
 #include "analysis/text/text_report.hpp"
+#include "collector/store/counts.hpp"
 
 namespace mpitally::analysis {
 namespace {
@@ -23,7 +24,7 @@ std::string titled(const Report& report, std::string_view title) {
 }
 
 std::string calls_a_rank(std::int64_t calls, std::int32_t ranks) {
-  return format_count(static_cast<double>(calls) / ranks);
+  return format_count(count_or_nan(calls) / ranks);
 }
 
 // The balance of the moments between MPI calls would alarm, and cost nothing.
@@ -132,10 +133,6 @@ void write_calls(const Report& report, Listing<CallLine> calls, bool sites, Page
   page.omitted(calls.omitted, sites ? "call" : "function");
 }
 
-std::string bytes_if_known(std::int64_t bytes) {
-  return bytes < 0 ? "-" : format_bytes(static_cast<double>(bytes));
-}
-
 }  // namespace
 
 void write_regions_section(const Report& report, Page& page) {
@@ -174,7 +171,8 @@ void write_regions_section(const Report& report, Page& page) {
 }
 
 void write_region_efficiency_section(const Report& report, Page& page) {
-  if (!compares_ranks(report) || (!page.style().detailed && report.options.region.empty())) return;
+  if (!compares_ranks(report) || !report.efficiency) return;
+  if (!page.style().detailed && report.options.region.empty()) return;
   std::vector<Column> columns{{"Efficiency", Column::text},
                               {"parallel"},
                               {"balance"},
@@ -258,8 +256,9 @@ void write_ranks_section(const Report& report, Page& page) {
     rows.push_back({std::to_string(rank.rank), line.host, std::string(state_name(rank.state)),
                     format_seconds(line.useful_seconds), format_seconds(rank.run_mpi_seconds),
                     format_seconds(rank.user_seconds + rank.system_seconds),
-                    format_seconds(rank.queued_seconds), bytes_if_known(rank.peak_resident_bytes),
-                    bytes_if_known(rank.bytes_sent), rank.affinity});
+                    format_seconds(rank.queued_seconds),
+                    format_bytes(count_or_nan(rank.peak_resident_bytes)),
+                    format_bytes(count_or_nan(rank.bytes_sent)), rank.affinity});
   }
   page.table({{"Rank"},
               {"host", Column::text},

@@ -37,18 +37,20 @@ void write_over_time(const Report& report, Page& page) {
   if (report.hosts.size() > 1) series("    hosts:   ", &Efficiency::between_hosts);
 }
 
-void write_overheads(const Overheads& overheads, bool mpi, Page& page) {
+void write_overheads(const Overheads& overheads, std::string_view indent, Page& page) {
   std::string text;
-  if (mpi && !std::isnan(overheads.startup_seconds)) {
-    text = fmt::format("Apart from that: start-up {}, shut-down {}.",
-                       format_seconds(overheads.startup_seconds),
-                       format_seconds(overheads.shutdown_seconds));
+  if (!std::isnan(overheads.startup_seconds)) {
+    const std::string shutdown = std::isnan(overheads.shutdown_seconds)
+                                     ? ""
+                                     : ", shut-down " + format_seconds(overheads.shutdown_seconds);
+    text = fmt::format("Apart from that: start-up {}{}.", format_seconds(overheads.startup_seconds),
+                       shutdown);
   }
   if (!std::isnan(overheads.profiler_share)) {
     text += fmt::format("{}Estimated profiler cost: {}.", text.empty() ? "" : " ",
                         format_percent(overheads.profiler_share));
   }
-  page.paragraph(text, Tone::plain, mpi ? "  " : "");
+  page.paragraph(text, Tone::plain, indent);
 }
 
 void write_finding(const Report& report, std::size_t index, Page& page) {
@@ -83,6 +85,7 @@ bool has_failed(const Report& report) {
 
 void write_efficiency(const Report& report, Page& page) {
   const bool mpi = !report.job.mpi_library.empty() || report.job.ranks > 1;
+
   if (report.efficiency && mpi) {
     const Efficiency& efficiency = *report.efficiency;
     page.paragraph(describe_efficiency(efficiency), Tone::strong);
@@ -100,7 +103,8 @@ void write_efficiency(const Report& report, Page& page) {
     }
     write_over_time(report, page);
   }
-  if (page.style().allowance.extras) write_overheads(report.overheads, mpi, page);
+  if (page.style().allowance.extras)
+    write_overheads(report.overheads, mpi && report.efficiency ? "  " : "", page);
 }
 
 }  // namespace
@@ -176,8 +180,8 @@ void write_caveats_section(const Report& report, Page& page) {
     if (!routine || page.style().allowance.extras) page.paragraph(caveat.text, Tone::faint, "- ");
   }
   const bool several = report.job.ranks > 1 && report.options.rank < 0;
-  std::string last = several ? "Calls and times are means over ranks, events are sums. " : "";
-  if (!page.style().detailed) last += "--all shows everything.";
+  std::string last = several ? "Calls and times are means over ranks, events are sums." : "";
+  if (!page.style().detailed) last.append(several ? " " : "").append("--all shows everything.");
   page.paragraph(last, Tone::faint, "- ");
 }
 

@@ -14,16 +14,21 @@ namespace mpitally::analysis {
 namespace {
 
 void write_progress(const Report& report, const Report* earlier, Page& page) {
+  if (report.outcome.mpi_calls < 0) return;
   const auto calls = static_cast<double>(report.outcome.mpi_calls);
   std::string text = fmt::format("Progress: {} MPI calls", format_count(calls));
-  if (earlier != nullptr && report.job.seconds > earlier->job.seconds && report.job.live) {
+  if (earlier != nullptr && earlier->outcome.mpi_calls >= 0 &&
+      report.job.seconds > earlier->job.seconds && report.job.live) {
     const double rate = (calls - static_cast<double>(earlier->outcome.mpi_calls)) /
                         (report.job.seconds - earlier->job.seconds);
     text += fmt::format(", now {} a second", format_count(std::max(rate, 0.0)));
   }
   page.line(text + ".");
+}
+
+void write_efficiency_line(const Report& report, Page& page) {
   if (!report.efficiency) return;
-  text = describe_efficiency(*report.efficiency);
+  std::string text = describe_efficiency(*report.efficiency);
   if (!report.intervals.empty())
     text += "; lately " + format_ratio(report.intervals.back().efficiency.parallel);
   page.line(text, Tone::strong);
@@ -72,6 +77,7 @@ std::string render_frame(const Report& report, const Report* earlier, const Text
   Page page(style);
   write_job_section(report, page);
   write_progress(report, earlier, page);
+  write_efficiency_line(report, page);
   write_current_regions(report, page);
   page.gap();
   for (std::size_t index = 0; index < std::min<std::size_t>(report.findings.size(), 2); ++index) {

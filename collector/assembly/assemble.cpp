@@ -67,13 +67,18 @@ void add_rank(Assembly& assembly, std::int32_t rank) {
 }
 
 // Several ranks that we saw make no MPI call have most likely made them behind our back.
-void disown_mpi_times(Assembly& assembly) {
+void disown_mpi_values(Assembly& assembly) {
   Profile& profile = assembly.profile;
   if (profile.job.ranks == 1 || !profile.mpi.empty() || !profile.job.mpi_library.empty()) return;
-  for (RankRow& rank : profile.ranks.edit().rows)
-    rank.mpi_seconds = rank.run_mpi_seconds = not_measured;
+  for (RankRow& rank : profile.ranks.edit().rows) {
+    rank.mpi_seconds = rank.run_mpi_seconds = rank.failed_poll_seconds = not_measured;
+    rank.mpi_calls = rank.failed_polls = rank.bytes_sent = rank.bytes_received = -1;
+  }
   for (RegionRow& region : profile.regions.edit().rows) region.mpi_seconds = not_measured;
-  for (TimelineRow& reading : profile.timeline.edit().rows) reading.run_mpi_seconds = not_measured;
+  for (TimelineRow& reading : profile.timeline.edit().rows) {
+    reading.run_mpi_seconds = not_measured;
+    reading.mpi_calls = -1;
+  }
   assembly.note(
       "mpi",
       "No rank was seen to call MPI_Init, so MPI time and efficiency are not measured. If the "
@@ -140,7 +145,7 @@ Profile assemble(const PageStore& pages, const std::function<void()>& progress) 
     add_rank(assembly, rank);
     assembly.step();
   }
-  disown_mpi_times(assembly);
+  disown_mpi_values(assembly);
   add_message_sizes(assembly);
   add_samples(assembly);
   profile.job.complete =

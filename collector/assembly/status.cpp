@@ -115,7 +115,11 @@ void add_timeline(Assembly& assembly, const RankSource& source) {
     source.add_events(table.events, moment.events);
   };
   for (const pages::Moment& moment : assembly.rows<pages::Moment>(source.rank)) add(moment);
-  add(source.status.now);
+  // A killed process takes its /proc files with it, so its last usage is of an earlier moment.
+  pages::Moment last = source.status.now;
+  const Ending ending = source.status.ending;
+  if (ending == Ending::signaled || ending == Ending::vanished) last.usage = {};
+  add(last);
 }
 
 void add_notes(Assembly& assembly, const RankSource& source) {

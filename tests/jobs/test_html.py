@@ -125,6 +125,28 @@ def test_a_hung_jobs_page_says_where_and_since_when(product, browser):
     browser.assert_quiet()
 
 
+def test_a_page_of_one_rank_or_region_says_so_and_draws_no_mixed_tree(product, browser):
+    profile = stencil("profile.h5", work=[4.0, 4.0, 8.0, 4.0])
+    narrowed = ["--rank", 2, "--region", "compute"]
+    product.cli("report", profile, *narrowed, "--format", "html", "-o", "page.html")
+    browser.open("page.html")
+    assert "only region compute on rank 2" in browser.one("#verdict .warning").text
+    assert [row["Mean"] for row in browser.table("#regions-table")] == ["8.00 s"]
+    assert browser.table("#counters-table")[0]["Rank 2"] == "5,000"
+    assert "not kept by region" in browser.one("#functions").text
+    assert browser.all(".icicle") == []
+    browser.assert_quiet()
+
+
+def test_a_crash_is_given_no_cost(product, browser):
+    with h5py.File(stencil("profile.h5"), "r+") as file:
+        file["job"].attrs["complete"] = False
+        file["ranks/state"][1], file["ranks/ending"][1] = 1, 3
+        file.require_dataset("ranks/signal", (4,), "i4", exact=False)[1] = 11
+    open_report(product, browser, "profile.h5")
+    assert browser.texts(".findings li > div")[0] == "Crash"
+
+
 def test_names_stay_text(product, browser):
     open_report(product, browser, stencil("profile.h5", name=MARKUP + "\x07"))
     assert browser.table("#regions-table")[1]["Region"] == MARKUP + "\\x07"

@@ -90,6 +90,9 @@ def test_other_files_are_refused_with_the_cause(mpitally):
             mpitally.open(f"{path}.h5")
     with pytest.raises(FileNotFoundError):
         mpitally.open("absent.h5")
+    Path("absent.h5.journal").touch()
+    with pytest.raises(mpitally.ProfileError, match="recover"):
+        mpitally.open("absent.h5")
 
 
 def test_the_example_makes_a_picture(python_path):

@@ -99,7 +99,12 @@ def test_mpi_time_that_was_not_seen_is_not_written_as_zero(product):
     assert product.report()["efficiency"] is None
     text = product.cli("report", "profile.h5").stdout
     assert "No rank was seen to call MPI_Init" in text
-    assert "nan" not in text.lower()
+    assert "nan" not in text.lower() and "start-up" not in text
+    assert {row["mpi_calls"] + row["bytes_sent"] for row in product.table("ranks")} == {""}
+    assert {row["mpi_calls"] for row in product.table("timeline")} == {""}
+    assert "MPI calls" not in product.cli("top", "profile.h5").stdout
+    sides = ["--base", "profile.h5", "--new", "profile.h5"]
+    assert product.cli("diff", *sides, check=False).stdout.startswith("Inconclusive: +0.0%")
 
 
 def test_lammps_with_the_library_preloaded_has_the_same_physics(product):

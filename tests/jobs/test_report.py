@@ -7,6 +7,8 @@ import os
 import pty
 import re
 import select
+import shutil
+import signal
 import struct
 import termios
 from pathlib import Path
@@ -99,6 +101,34 @@ def test_output_goes_to_a_file_but_never_over_a_profile(product, profile):
     product.cli("export", profile, "-o", "regions.csv")
     assert os.listdir() == ["regions.csv"]
     assert Path("regions.csv").read_text() == product.cli("export", profile).stdout
+
+
+def test_output_hides_no_journal_and_replaces_none(product, profile):
+    shutil.copy(Path(__file__).parent / "formats" / "version-1.journal", "killed.h5.journal")
+    shutil.copy("killed.h5.journal", "renamed")
+    for name, cause in [("killed.h5", "a killed job"), ("renamed", "holds a profile")]:
+        result = product.cli("report", profile, "-o", name, check=False)
+        assert result.returncode == 1 and cause in result.stderr
+    Path("my.journal.txt").write_text("an older report")
+    product.cli("report", profile, "-o", "my.journal.txt")
+    assert "Parallel efficiency" in Path("my.journal.txt").read_text()
+
+
+def test_a_killed_rank_has_no_usage_for_its_last_moments(product):
+    job = [*OPENMPI.launch(1), product.build("faults.c", flags=["-pthread"]), "healthy", 100]
+    top = [product.command, "top", "profile.h5", "--once"]
+    with started(job, {"MPITALLY_OUTPUT": "profile.h5", "MPITALLY_INTERVAL": "0.1"}) as running:
+        wait_until(lambda: "Now in" in run(top, check=False).stdout, "a region")
+        wait_until(lambda: len(product.table("timeline")) > 2, "readings")
+        rank = json.loads(product.cli("export", "profile.h5", "--format", "json").stdout)["ranks"][
+            0
+        ]
+        os.kill(rank["pid"], signal.SIGKILL)
+        running.wait(60)
+    wait_until(Path("profile.h5").exists, "the profile")
+    first, *_, last = product.table("timeline")
+    assert float(last["time"]) > float(first["time"]) and float(first["cpu_seconds"]) >= 0
+    assert (last["cpu_seconds"], last["read_bytes"], last["resident_bytes"]) == ("", "", "")
 
 
 @pytest.mark.parametrize("no_color", [None, "1"])

@@ -33,6 +33,7 @@ interface Efficiency {
 
 interface Finding {
   kind: string;
+  title: string;
   ranks: RankList;
   seconds: Measured;
   message: string;
@@ -142,6 +143,7 @@ interface JobReport {
     mpitally_version: string;
     started: Measured;
   };
+  selection: { rank: Measured; region: string };
   hosts: { name: string; cpu: string; kernel: string; cores: Measured; memory_bytes: Measured }[];
   events: { name: string; definition: string; measured: boolean; reason: string }[];
   metrics: Metric[];

@@ -42,13 +42,19 @@ const regionNameColumn = {
 /** @param {ReportPage} page */
 function regionsSection(page) {
   const { regions, efficiency } = page.report;
-  const chart = page.whole_job.ranks ? icicle(page) : "";
-  const how = "Width is the mean time on a rank. Choose a bar to zoom in, and again to zoom out.";
+  // The tree sets regions beside the calls and the time of all ranks, so it needs them all.
+  const hasTree = page.whole_job.ranks > 0 && !selectionOf(page.report);
+  const chart = hasTree ? icicle(page) : "";
+  const how = hasTree
+    ? "Width is the mean time on a rank. Choose a bar to zoom in, and again to zoom out."
+    : "";
   if (!regions.length) {
     return section(
       "regions",
       "Regions",
-      remark(`No regions were marked, so these are calls and functions. ${how}`),
+      remark(
+        `No regions were marked${hasTree ? ", so these are calls and functions" : ""}. ${how}`,
+      ),
       chart,
     );
   }
@@ -115,11 +121,12 @@ function mpiSection(report) {
       () => sortableTable("waiting-table", [...places, ...split], report.waiting),
     ],
   ];
+  const lists = [report.mpi_calls, report.mpi_functions, report.waiting];
   return section(
     "mpi",
     "MPI calls",
     remark("Calls and bytes are sums over ranks; times are of one rank."),
-    switcher(views.slice(0, report.waiting.length ? 3 : 2)),
+    switcher(views.filter((_, index) => index === 0 || lists[index].length > 0)),
     omissionRemark(report, "mpi_calls"),
   );
 }
@@ -139,6 +146,8 @@ const categoryColours = {
 function functionsSection(report) {
   const { sampling, functions } = report;
   const title = "Hot functions";
+  if (report.selection.region)
+    return section("functions", title, remark("Samples are not kept by region."));
   if (!sampling || !functions.length)
     return section("functions", title, remark("No samples were taken."));
   return section(
@@ -190,7 +199,9 @@ function metricText({ value, unit, coverage }) {
 }
 
 /** @param {ReportPage} page */
-function countersSection({ report: { events, metrics, regions }, region_metrics: regionMetrics }) {
+function countersSection({ report, region_metrics: regionMetrics }) {
+  const { events, metrics, regions, selection } = report;
+  const scope = selection.rank === null ? "Whole job" : `Rank ${selection.rank}`;
   if (!events.length) return section("counters", "Counters", remark("No events were asked for."));
   const uncounted = events.filter((event) => !event.measured);
   const failures = [...new Set(uncounted.map((event) => event.reason))].map((reason) => {
@@ -206,7 +217,7 @@ function countersSection({ report: { events, metrics, regions }, region_metrics:
     [
       { title: "Event", value: (row) => row.name },
       { title: "Counted as", value: definition },
-      { title: "Whole job", value: (row) => row.value, format: amount, show: metricText },
+      { title: scope, value: (row) => row.value, format: amount, show: metricText },
       shareColumn("Coverage", (row) => (row.value === null ? null : row.coverage)),
     ],
     metrics,

@@ -80,7 +80,8 @@ function ranksTable(ranks) {
 function timeSection(page) {
   const { efficiency, overheads, slowest_ranks: ranks } = page.report;
   const title = "Where the time went";
-  if (!efficiency) return section("time", title, remark("No rank got far enough to be timed."));
+  if (!efficiency)
+    return section("time", title, remark("No rank's time in and outside MPI was measured."));
   const hosts =
     page.host_count > 1
       ? ` Load balance is ${ratio(efficiency.between_hosts)} between hosts and ${ratio(efficiency.within_hosts)} within them.`

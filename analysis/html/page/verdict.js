@@ -41,11 +41,13 @@ function evidenceLinks(finding, report) {
 function findingItem(finding, report) {
   const seconds = finding.seconds ?? 0;
   const share = seconds / Math.max(report.efficiency?.seconds ?? 0, seconds);
-  const cost = seconds > 0 ? remark(`${duration(seconds)}, ${percent(share)}`) : "";
+  // A crash's seconds only rank it first: how much of the work was lost is not known.
+  const isCost = seconds > 0 && finding.kind !== "crash";
+  const cost = isCost ? remark(`${duration(seconds)}, ${percent(share)}`) : "";
   return element(
     "li",
     {},
-    element("div", {}, element("strong", { class: "bad" }, asTitle(finding.kind)), cost),
+    element("div", {}, element("strong", { class: "bad" }, finding.title), cost),
     element(
       "div",
       {},
@@ -70,6 +72,23 @@ function gauge(efficiency) {
   return element("span", {}, ratio(efficiency), meter(efficiency, colour));
 }
 
+/**
+ * What --region and --rank have narrowed the tables to, or nothing.
+ * @param {JobReport} report
+ */
+function selectionOf({ selection: { region, rank } }) {
+  return [region && `region ${region}`, rank !== null && `rank ${rank}`]
+    .filter(Boolean)
+    .join(" on ");
+}
+
+/** @param {JobReport} report */
+function selectionWarning(report) {
+  const selection = selectionOf(report);
+  const scope = "Findings, efficiencies and charts are of the whole job.";
+  return selection ? warning(`The tables show only ${selection}. ${scope}`) : "";
+}
+
 /** @param {JobReport} report */
 function verdictSection(report) {
   const { efficiency, findings, outcome } = report;
@@ -89,6 +108,7 @@ function verdictSection(report) {
     { id: "verdict", "aria-label": "Verdict" },
     element("p", { class: well ? "faint" : "bad" }, outcome.summary),
     element("h2", { class: "headline" }, report.verdict),
+    selectionWarning(report),
     definitions("tiles", tiles),
     element(
       "ol",

@@ -60,6 +60,11 @@ class Profile:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
+        if not os.path.exists(self.path) and os.path.exists(self.path + ".journal"):
+            raise ProfileError(
+                f"{self.path} is not written yet: its job is running, or was killed. Once the job "
+                "has ended, `mpitally recover` makes the file from its journal."
+            )
         os.stat(self.path)  # for the usual error where there is no such file
         try:
             self._file = h5py.File(self.path, "r", locking=False)

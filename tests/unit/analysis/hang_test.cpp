@@ -197,6 +197,19 @@ TEST(Crash, ARankThatIsSlowToDieIsNoStraggler) {
   EXPECT_EQ(outline(job.report()), "crash [1] 1");
 }
 
+TEST(Crash, AHungJobWhoseRanksExitWhenItIsEndedDidNotCrash) {
+  StuckJob job(3);
+  job.instead(1, job.receive, false);
+  for (const int rank : {0, 1, 2}) {
+    job.die(rank, rank == 1 ? 99.9 : 100, -1);
+    job.rank(rank).ending = Ending::exited;
+    job.rank(rank).exit_code = 195;
+  }
+  EXPECT_EQ(outline(job.report()), "hang [1] 60");
+  job.rank(1).exit_code = 1;
+  EXPECT_EQ(outline(job.report()), "crash [1] 100; hang [1] 60");
+}
+
 TEST(Crash, AStragglerOfALongRunIsStillNamed) {
   StuckJob job(4);
   job.progress();
@@ -227,6 +240,14 @@ TEST(Crash, TheFirstToDieIsNamedWithItsPlace) {
     job.die(1, 99, signal);
     EXPECT_EQ(outline(job.report()), "crash [1] solve 100");
   }
+}
+
+TEST(Crash, AJobThatNeverShutDownHasNoTimeForThat) {
+  StuckJob job(2);
+  job.rank(0).startup_seconds = 0.25;
+  for (const int rank : {0, 1}) job.die(rank, 100, SIGKILL);
+  EXPECT_TRUE(std::isnan(job.report().overheads.shutdown_seconds));
+  EXPECT_HOLDS(render_text(job.report(), {}), "start-up 250 ms.");
 }
 
 TEST(Crash, AJobKilledFromOutsideHasNoCulprit) {

@@ -75,6 +75,15 @@ TEST(Difference, ARunGivenTwiceIsNoEvidence) {
   EXPECT_EQ(difference.warnings.size(), 2U);
 }
 
+TEST(Difference, ARunOnBothSidesIsNamed) {
+  NoisyRuns source(0.001);
+  auto base = source.repeat(2, {{"a", 1}});
+  const auto changed = source.repeat(2, {{"a", 2}});
+  base.push_back(changed[1]);
+  EXPECT_EQ(compare_runs(base, changed, 0.03).warnings,
+            std::vector<std::string>{"4.h5 is on both sides, which hides differences."});
+}
+
 TEST(Difference, ARunThatWasCutShortDoesNotPass) {
   NoisyRuns source(0.001);
   const auto base = source.repeat(3, {{"a", 10}});
