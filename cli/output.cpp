@@ -1,6 +1,5 @@
 #include "cli/output.hpp"
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include <system_error>
 
 #include "analysis/text/text_report.hpp"
+#include "cli/screen.hpp"
 #include "collector/journal/journal.hpp"
 
 namespace mpitally::cli {
@@ -71,21 +71,17 @@ bool is_terminal(const std::string& file) {
 }
 
 std::size_t screen_height(const std::string& file) {
-  winsize size{};
-  const bool known = is_terminal(file) && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
-  return known && size.ws_row > 1 ? size.ws_row - 1U : analysis::usual_height;  // less the prompt
+  const auto size = is_terminal(file) ? screen_size(STDOUT_FILENO) : std::nullopt;
+  return size && size->rows > 1 ? size->rows - 1 : analysis::usual_height;  // less the prompt
 }
 
 analysis::TextStyle text_style(const std::string& file) {
   analysis::TextStyle style;
   if (!is_terminal(file)) return style;
   const char* no_colour = std::getenv("NO_COLOR");
-  const char* terminal = std::getenv("TERM");
-  style.colour = (no_colour == nullptr || *no_colour == '\0') &&
-                 (terminal == nullptr || std::string_view(terminal) != "dumb");
-  winsize size{};
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
-    style.width = std::clamp<std::size_t>(size.ws_col, 40, style.width);
+  style.colour = (no_colour == nullptr || *no_colour == '\0') && !terminal_is_dumb();
+  if (const auto size = screen_size(STDOUT_FILENO)) {
+    style.width = std::clamp<std::size_t>(size->columns, 40, style.width);
   }
   return style;
 }

@@ -1,26 +1,19 @@
 #include "cli/progress.hpp"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 
 #include "analysis/format/safe_text.hpp"
+#include "cli/screen.hpp"
 
 namespace mpitally::cli {
 namespace {
 
 constexpr const char* erase_line = "\r\x1b[K";
-
-bool terminal_can_erase() {
-  const char* terminal = std::getenv("TERM");
-  return isatty(STDERR_FILENO) == 1 &&
-         (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
 
 bool in_background() {
   const pid_t foreground = tcgetpgrp(STDERR_FILENO);
@@ -29,15 +22,15 @@ bool in_background() {
 
 // A line that wrapped could not be erased.
 std::size_t progress_width() {
-  winsize size{};
-  const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 10;
-  return known ? size.ws_col - 1 : 79;
+  const auto size = screen_size(STDERR_FILENO);
+  return size && size->columns > 10 ? size->columns - 1 : 79;
 }
 
 }  // namespace
 
 Progress::Progress(std::string activity) : activity_(std::move(activity)) {
-  if (terminal_can_erase()) thread_ = std::thread(&Progress::show_until_finished, this);
+  if (isatty(STDERR_FILENO) == 1 && !terminal_is_dumb())
+    thread_ = std::thread(&Progress::show_until_finished, this);
 }
 
 void Progress::now(std::string activity) {

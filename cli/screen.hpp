@@ -17,8 +17,11 @@ struct ScreenSize {
   std::size_t rows = 40;
 };
 
-// That of the terminal on standard output, or the default if there is none.
-ScreenSize screen_size();
+// Nothing unless the descriptor is a terminal that knows its size.
+std::optional<ScreenSize> screen_size(int descriptor);
+
+// Whether TERM says that escape sequences are not understood.
+bool terminal_is_dumb();
 
 // The terminal's alternate screen, for as long as this lives. Signals that would end the program
 // arrive as Input::quit, so that the terminal is always restored.

@@ -1,3 +1,4 @@
+#include <unistd.h>
 #include <algorithm>
 #include <chrono>
 #include <iostream>
@@ -27,7 +28,7 @@ class Watch {
   }
 
   std::string frame() const {
-    const ScreenSize size = screen_size();
+    const ScreenSize size = screen_size(STDOUT_FILENO).value_or(ScreenSize{});
     analysis::TextStyle style = text_style("");
     style.width = size.columns;
     return analysis::render_frame(report_, earlier_ ? &*earlier_ : nullptr, style,
@@ -89,7 +90,8 @@ int top_command(const Arguments& arguments) {
   Progress progress("reading " + path);
   Watch watch(path);
   progress.finish();
-  if (!once && watch.live()) (is_terminal("") ? show_on_screen : print_frames)(watch, interval);
+  if (!once && watch.live())
+    (is_terminal("") && !terminal_is_dumb() ? show_on_screen : print_frames)(watch, interval);
   std::cout << watch.frame();
   return 0;
 }

@@ -3,7 +3,7 @@
 
 #include "analysis/compare/difference.hpp"
 #include "analysis/compare/scaling.hpp"
-#include "analysis/json/json_report.hpp"
+#include "analysis/json/json.hpp"
 #include "analysis/text/page.hpp"
 
 namespace mpitally::analysis {

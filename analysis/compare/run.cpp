@@ -7,6 +7,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "analysis/format/names.hpp"
 #include "analysis/format/quantities.hpp"
 #include "analysis/format/safe_text.hpp"
 #include "analysis/metrics/efficiency.hpp"
@@ -36,7 +37,7 @@ std::map<std::string, std::string> traits_of(const Profile& profile) {
       {"OMP_NUM_THREADS", openmp_threads},
       {"CPU", listed_values(cpus)},
       {"MPI", job.mpi_library.empty() ? "none" : job.mpi_library},
-      {"program", job.program.substr(job.program.rfind('/') + 1)}};
+      {"program", file_name(job.program)}};
   // A run that ended before its first snapshot was not looked at while all its threads lived.
   if (threads >= 0 && job.seconds > 2 * job.snapshot_seconds)
     traits["threads"] = std::to_string(threads);
@@ -74,7 +75,7 @@ void add_regions(const Profile& profile, Run& run) {
 
 void add_calls(const Profile& profile, double measured_ranks, Run& run) {
   for (const MpiSummaryRow& row : profile.mpi_summary) {
-    if (row.kind == CallKind::init || row.kind == CallKind::finalize) continue;
+    if (is_outside_the_run(row.kind)) continue;
     const CallTotals& totals = row.totals;
     run.parts[{Part::call, row.function}] = {
         totals.seconds.mean * totals.ranks / measured_ranks,

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <ostream>
 
-#include "analysis/json/json_report.hpp"
+#include "analysis/json/json.hpp"
 
 namespace mpitally::analysis {
 

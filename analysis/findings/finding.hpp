@@ -17,6 +17,9 @@ struct Finding {
   std::vector<std::string> evidence;
   std::string advice;  // one next step
 
+  // Its seconds are extra time outside MPI on its ranks, which later detectors do not report again.
+  bool explains_excess = false;
+
   // What the ids stand for; detectors leave these empty.
   std::string path;
   std::string function;

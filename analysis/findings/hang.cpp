@@ -17,11 +17,10 @@ std::string describe_gathering(const Inquiry& inquiry, const Gathering& gatherin
   const std::string name = communicator.name.empty()
                                ? "a communicator of " + counted(communicator.size, "rank")
                                : shortened(communicator.name, 40);
-  return fmt::format("{} {} in {}{}: collective number {} on {}.",
-                     capitalised(name_ranks(gathering.ranks)),
-                     verb(gathering.ranks, "waits", "wait"), name_call(profile, thread.site_id),
-                     thread.region_id < 0 ? "" : "," + in_region(profile, thread.region_id),
-                     gathering.sequence, name);
+  return fmt::format(
+      "{} {} in {}: collective number {} on {}.", capitalised(name_ranks(gathering.ranks)),
+      verb(gathering.ranks, "waits", "wait"),
+      name_call_in_region(profile, thread.site_id, thread.region_id), gathering.sequence, name);
 }
 
 std::string describe_rank(const Inquiry& inquiry, std::int32_t rank) {

@@ -66,6 +66,7 @@ class ImbalanceSearch {
     double& within = within_[region_id + 1];
     Finding finding{
         "imbalance", std::min(useful.max - useful.mean - within, unexplained_idle_), {}, region_id};
+    finding.explains_excess = true;
     double certain = 0;
     for (const SlowRankRow& row : slow) {
       const double excess = row.useful_seconds - useful.mean;

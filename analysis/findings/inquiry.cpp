@@ -54,12 +54,6 @@ Inquiry::Inquiry(const Profile& examined)
   comparable = unsettled_seconds(*this) < least_seconds;
 }
 
-double blocked_seconds(const RankRow& rank) {
-  // CPU time is known only for the rank's whole life, so this is a lower bound.
-  return std::max(rank.run_seconds - rank.user_seconds - rank.system_seconds - queued_seconds(rank),
-                  0.0);
-}
-
 Ranks callers_of(const Inquiry& inquiry, const CallTotals& totals) {
   if (totals.ranks < inquiry.ranks)
     return Ranks(totals.seconds.max_rank < 0 ? 0 : 1, totals.seconds.max_rank);

@@ -6,6 +6,7 @@
 #include "analysis/findings/finding.hpp"
 #include "analysis/hang/outcome.hpp"
 #include "analysis/metrics/efficiency.hpp"
+#include "analysis/metrics/scheduling.hpp"
 #include "analysis/metrics/waiting.hpp"
 
 namespace mpitally::analysis {
@@ -29,9 +30,6 @@ struct Inquiry {
 
   std::vector<Finding> found;  // so far
 };
-
-// For how long a rank's run was neither on a CPU nor queued for one; NaN if that was not measured.
-double blocked_seconds(const RankRow& rank);
 
 // The ranks that made some calls, as far as their totals tell: all, or the one that took longest.
 Ranks callers_of(const Inquiry& inquiry, const CallTotals& totals);

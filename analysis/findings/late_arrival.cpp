@@ -14,9 +14,7 @@ Finding describe_lateness(const Inquiry& inquiry, const Waiting& waiting, double
   const Profile& profile = inquiry.profile;
   Finding finding{"late_arrival", seconds, late_ranks(profile, waiting, inquiry.least_seconds),
                   waiting.region_id, waiting.site_id};
-  const std::string call =
-      name_call(profile, waiting.site_id) +
-      (waiting.region_id < 0 ? "" : "," + in_region(profile, waiting.region_id));
+  const std::string call = name_call_in_region(profile, waiting.site_id, waiting.region_id);
   const bool in_turn = finding.ranks.size() != 1;
   const std::string who =
       finding.ranks.empty() ? "Ranks" : capitalised(name_ranks_and_hosts(profile, finding.ranks));

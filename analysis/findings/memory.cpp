@@ -34,6 +34,7 @@ std::vector<Finding> find_swapping(const Inquiry& inquiry) {
   // Loading a program from a cold disk takes some hundreds.
   constexpr std::int64_t least_faults = 1000;
   Finding finding{"placement"};
+  finding.explains_excess = true;
   for (const RankRow& rank : inquiry.profile.ranks) {
     const double blocked = std::min(blocked_seconds(rank), useful_seconds(rank));
     if (rank.peak_swapped_bytes <= 0 || rank.major_faults < least_faults ||

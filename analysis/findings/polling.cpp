@@ -73,9 +73,9 @@ std::vector<Finding> find_polling(const Inquiry& inquiry) {
   }
   const auto pollers = static_cast<double>(finding.ranks.size());
   finding.message =
-      fmt::format("{} {} in vain, chiefly with {}{}.", capitalised(name_ranks(finding.ranks)),
-                  verb(finding.ranks, "polls", "poll"), name_call(profile, finding.site_id),
-                  finding.region_id < 0 ? "" : "," + in_region(profile, finding.region_id));
+      fmt::format("{} {} in vain, chiefly with {}.", capitalised(name_ranks(finding.ranks)),
+                  verb(finding.ranks, "polls", "poll"),
+                  name_call_in_region(profile, finding.site_id, finding.region_id));
   finding.evidence.push_back(fmt::format("{} polls a rank found nothing, and took {}.",
                                          format_count(std::round(polls / pollers)),
                                          format_seconds(inside / pollers)));

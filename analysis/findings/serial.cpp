@@ -35,6 +35,7 @@ void add_serial_regions(const Inquiry& inquiry, const Ranks& program, double exp
     if (useful.max_rank == first.rank && others <= 0.05 * useful.max &&
         seconds - queued_seconds(first) >= inquiry.least_seconds) {
       Finding finding{"serial", seconds, {first.rank}, id};
+      finding.explains_excess = true;
       finding.message = fmt::format("Only rank {} works in {}, while the rest wait.", first.rank,
                                     name_region(profile, id));
       finding.evidence.push_back(

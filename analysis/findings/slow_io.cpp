@@ -29,9 +29,8 @@ std::optional<Finding> slow_mpi_io(const Inquiry& inquiry) {
 
   Finding finding{"slow_io", seconds, callers_of(inquiry, totals), costliest->region_id,
                   costliest->site_id};
-  finding.message = fmt::format(
-      "The job waits for MPI file I/O, chiefly {}{}.", name_call(profile, finding.site_id),
-      finding.region_id < 0 ? "" : "," + in_region(profile, finding.region_id));
+  finding.message = fmt::format("The job waits for MPI file I/O, chiefly {}.",
+                                name_call_in_region(profile, finding.site_id, finding.region_id));
   const auto bytes = static_cast<double>(totals.bytes_sent + totals.bytes_received);
   const double bytes_each = bytes / totals.calls;
   finding.evidence.push_back(fmt::format(
@@ -50,6 +49,7 @@ std::optional<Finding> slow_mpi_io(const Inquiry& inquiry) {
 std::optional<Finding> slow_plain_io(const Inquiry& inquiry) {
   const Profile& profile = inquiry.profile;
   Finding finding{"slow_io"};
+  finding.explains_excess = true;
   std::int32_t worst = -1;
   for (const TrendRow& trend : profile.trends) {
     const RankRow& rank = profile.ranks[trend.rank];

@@ -94,13 +94,7 @@ bool is_beyond_any_cpu(const Profile& profile, const Ranks& program, const Findi
 std::vector<double> explained_seconds(const Inquiry& inquiry) {
   std::vector<double> seconds(inquiry.profile.ranks.size());
   for (const Finding& finding : inquiry.found) {
-    const std::string& kind = finding.kind;
-    // Time lost to crowding is taken off as `queued_seconds`.
-    const bool swapping = kind == "placement" && !finding.ranks.empty() &&
-                          inquiry.profile.ranks[finding.ranks[0]].peak_swapped_bytes > 0;
-    const bool outside_mpi = kind == "slow_io" && finding.site_id < 0;
-    if (!swapping && !outside_mpi && kind != "serial" && kind != "straggler" && kind != "imbalance")
-      continue;
+    if (!finding.explains_excess) continue;
     for (const std::int32_t rank : finding.ranks) seconds[rank] += finding.seconds;
   }
   return seconds;

@@ -86,8 +86,8 @@ std::vector<Finding> find_small_messages(const Inquiry& inquiry) {
     const std::int32_t site_id = chatter.busiest->site_id;
     Finding finding{"small_messages", seconds, callers_of(inquiry, totals), region_id, site_id};
     finding.message = fmt::format(
-        "{}{} is called {} times a rank, for {} each time.", name_call(inquiry.profile, site_id),
-        region_id < 0 ? "" : "," + in_region(inquiry.profile, region_id) + ",",
+        "{}{} is called {} times a rank, for {} each time.",
+        name_call_in_region(inquiry.profile, site_id, region_id), region_id < 0 ? "" : ",",
         format_count(std::round(static_cast<double>(totals.calls) / totals.ranks)),
         format_bytes(bytes_a_call(totals)));
     finding.evidence.push_back(

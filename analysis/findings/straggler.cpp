@@ -67,6 +67,7 @@ std::vector<Finding> stragglers_of(const Inquiry& inquiry, const Ranks& program,
       std::max(inquiry.least_seconds, outlying_deviations * lower_median(deviations));
 
   Finding finding{"straggler"};
+  finding.explains_excess = true;
   std::int32_t worst = -1;
   std::size_t outliers = 0;
   for (std::size_t index = 0; index < program.size(); ++index) {

@@ -61,7 +61,7 @@ std::string_view host_of(const Profile& profile, const RankRow& rank) {
 
 std::string short_site(const SiteRow& site) {
   if (site.file.empty() || site.line <= 0) return site.caller.empty() ? site.site : site.caller;
-  return fmt::format("{}:{}", site.file.substr(site.file.rfind('/') + 1), site.line);
+  return fmt::format("{}:{}", file_name(site.file), site.line);
 }
 
 std::string name_region(const Profile& profile, std::int32_t region_id) {
@@ -80,6 +80,11 @@ std::string name_call(const Profile& profile, std::int32_t site_id) {
   if (place.empty()) return function;
   return fmt::format("{} {} {}", function, !site.file.empty() && site.line > 0 ? "at" : "from",
                      place);
+}
+
+std::string name_call_in_region(const Profile& profile, std::int32_t site_id,
+                                std::int32_t region_id) {
+  return name_call(profile, site_id) + (region_id < 0 ? "" : ",") + in_region(profile, region_id);
 }
 
 std::string name_hosts(const Profile& profile, const Ranks& ranks) {

@@ -13,7 +13,9 @@ else()
                   "Ubuntu, install node-d3; elsewhere set MPITALLY_D3 and MPITALLY_D3_LICENSE.")
 endif()
 
-set(style "${CMAKE_CURRENT_LIST_DIR}/page/style.css")
+# In this order, since later rules override earlier ones.
+set(style colours.css layout.css table.css charts.css print.css)
+list(TRANSFORM style PREPEND "${CMAKE_CURRENT_LIST_DIR}/page/")
 file(GLOB scripts CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/page/*.js")
 set(embedded "${CMAKE_CURRENT_BINARY_DIR}/html_assets.cpp")
 add_custom_command(OUTPUT "${embedded}"

@@ -8,6 +8,7 @@
 #include "analysis/format/safe_text.hpp"
 #include "analysis/html/assets.hpp"
 #include "analysis/html/report_views.hpp"
+#include "analysis/json/json_report.hpp"
 #include "analysis/json/object.hpp"
 
 namespace mpitally::analysis {
@@ -44,8 +45,11 @@ void describe_rank_lists(Json& json, const RankGroups& groups) {
     const auto ranks = member->get<Ranks>();
     std::set<std::size_t> in_groups;
     for (const std::int32_t rank : ranks) in_groups.insert(groups.of(rank));
-    *member =
-        Object()("count", ranks.size())("text", name_ranks(ranks))("groups", in_groups).done();
+    *member = Object()
+                  .add("count", ranks.size())
+                  .add("text", name_ranks(ranks))
+                  .add("groups", in_groups)
+                  .done();
   }
 }
 

@@ -22,11 +22,11 @@ Json timeline_view(const Profile& profile, const RankGroups& groups) {
   const TimelineGrid grid = timeline_grid(profile, groups);
   Object quantities;
   for (const auto& [name, values] : grid.quantities) {
-    quantities(name.c_str(), array_of(values, four_digits));
+    quantities.add(name.c_str(), array_of(values, four_digits));
   }
   Object view;
-  view("columns", grid.columns).real("seconds", grid.seconds);
-  return view("quantities", quantities.done()).done();
+  view.add("columns", grid.columns).real("seconds", grid.seconds);
+  return view.add("quantities", quantities.done()).done();
 }
 
 Json matrix_view(const Profile& profile, const RankGroups& groups) {
@@ -39,7 +39,9 @@ Json matrix_view(const Profile& profile, const RankGroups& groups) {
   }
   const auto measured = [](std::int64_t count) { return count < 0 ? Json() : Json(count); };
   Object view;
-  return view("bytes", array_of(bytes, measured))("messages", array_of(messages, measured)).done();
+  return view.add("bytes", array_of(bytes, measured))
+      .add("messages", array_of(messages, measured))
+      .done();
 }
 
 struct RankTimes {
@@ -75,8 +77,9 @@ Json region_calls_view(const Profile& profile, const Report& report, double rank
   std::map<Call, double> seconds;
   for (const SiteSummaryRow& row : profile.site_summary) {
     const SiteRow& site = profile.sites[row.site_id];
-    const bool in_run = site.kind != CallKind::init && site.kind != CallKind::finalize;
-    if (!in_run || !listed.contains(row.region_id) || !(row.totals.seconds.mean > 0)) continue;
+    if (is_outside_the_run(site.kind) || !listed.contains(row.region_id) ||
+        !(row.totals.seconds.mean > 0))
+      continue;
     seconds[{row.region_id, site.function}] += row.totals.seconds.mean * row.totals.ranks / ranks;
   }
   std::vector<std::pair<double, Call>> calls;
@@ -86,7 +89,7 @@ Json region_calls_view(const Profile& profile, const Report& report, double rank
   calls.resize(std::min(calls.size(), most_calls));
   return array_of(calls, [](const auto& call) {
     Object object;
-    object("region_id", call.second.first).text("function", call.second.second);
+    object.add("region_id", call.second.first).text("function", call.second.second);
     return object.real("seconds", call.first).done();
   });
 }
@@ -119,16 +122,19 @@ Json report_views(const Profile& profile, const Report& report, const RankGroups
     by_group[groups.of(rank.rank)].add(rank);
   }
   Object views;
-  views("groups",
-        Object()("ranks", profile.job.ranks)("size", groups.size)("count", groups.count).done());
-  views("whole_job", RankTimes::json(whole_job));
-  views("group_times", array_of(by_group, RankTimes::json));
-  views("region_calls", region_calls_view(profile, report, whole_job.ranks));
-  views("timeline", timeline_view(profile, groups));
-  views("matrix", matrix_view(profile, groups));
-  views("message_sizes", sizes_view(profile));
-  views("environment", array_of(profile.environment.rows(), variable_view));
-  return views("host_count", profile.hosts.size()).done();
+  views.add("groups", Object()
+                          .add("ranks", profile.job.ranks)
+                          .add("size", groups.size)
+                          .add("count", groups.count)
+                          .done());
+  views.add("whole_job", RankTimes::json(whole_job));
+  views.add("group_times", array_of(by_group, RankTimes::json));
+  views.add("region_calls", region_calls_view(profile, report, whole_job.ranks));
+  views.add("timeline", timeline_view(profile, groups));
+  views.add("matrix", matrix_view(profile, groups));
+  views.add("message_sizes", sizes_view(profile));
+  views.add("environment", array_of(profile.environment.rows(), variable_view));
+  return views.add("host_count", profile.hosts.size()).done();
 }
 
 }  // namespace mpitally::analysis

@@ -33,16 +33,19 @@ Json efficiency_json(const std::optional<Efficiency>& given) {
 Json interval_json(const IntervalEfficiency& interval) {
   return Object()
       .real("start", interval.start)
-      .real("end", interval.end)("efficiency", efficiency_json(interval.efficiency))
+      .real("end", interval.end)
+      .add("efficiency", efficiency_json(interval.efficiency))
       .done();
 }
 
 Json finding_json(const Finding& finding) {
   return Object()
       .text("kind", finding.kind)
-      .text("title", finding_title(finding.kind))("ranks", finding.ranks)
+      .text("title", finding_title(finding.kind))
+      .add("ranks", finding.ranks)
       .real("seconds", finding.seconds)
-      .text("message", finding.message)("evidence", array_of(finding.evidence, valid_text))
+      .text("message", finding.message)
+      .add("evidence", array_of(finding.evidence, valid_text))
       .text("advice", finding.advice)
       .whole("region_id", finding.region_id)
       .text("path", finding.path)
@@ -59,26 +62,30 @@ Json metric_json(const Metric& metric) {
       .text("name", metric.name)
       .real("value", metric.value)
       .text("unit", units[static_cast<int>(metric.unit)])
-      .real("coverage", metric.coverage)("derived", metric.derived)
+      .real("coverage", metric.coverage)
+      .add("derived", metric.derived)
       .done();
 }
 
 Json region_json(const RegionLine& line) {
   const RegionSummaryRow& summary = line.summary;
   return Object()
-      .whole("region_id", line.path.region_id)("parent_region_id", line.path.parent_region_id)
+      .whole("region_id", line.path.region_id)
+      .add("parent_region_id", line.path.parent_region_id)
       .text("region", line.path.region)
       .text("path", line.path.path)
       .whole("depth", line.path.depth)
       .whole("ranks", summary.ranks)
-      .whole("threads", summary.threads)("main_thread_only", summary.main_thread_only)
+      .whole("threads", summary.threads)
+      .add("main_thread_only", summary.main_thread_only)
       .whole("open_ranks", summary.open_ranks)
-      .whole("calls", summary.calls)("seconds", spread_json(summary.seconds))(
-          "self_seconds", spread_json(summary.self_seconds))(
-          "mpi_seconds", spread_json(summary.mpi_seconds))("useful_seconds",
-                                                           spread_json(summary.useful_seconds))(
-          "efficiency", efficiency_json(line.efficiency))("metrics",
-                                                          array_of(line.metrics, metric_json))
+      .whole("calls", summary.calls)
+      .add("seconds", spread_json(summary.seconds))
+      .add("self_seconds", spread_json(summary.self_seconds))
+      .add("mpi_seconds", spread_json(summary.mpi_seconds))
+      .add("useful_seconds", spread_json(summary.useful_seconds))
+      .add("efficiency", efficiency_json(line.efficiency))
+      .add("metrics", array_of(line.metrics, metric_json))
       .done();
 }
 
@@ -93,7 +100,8 @@ Json call_json(const CallLine& line) {
   }
   const CallTotals& totals = line.totals;
   return object.whole("ranks", totals.ranks)
-      .whole("calls", totals.calls)("seconds", spread_json(totals.seconds))
+      .whole("calls", totals.calls)
+      .add("seconds", spread_json(totals.seconds))
       .real("share", line.share)
       .whole("bytes_sent", totals.bytes_sent)
       .whole("bytes_received", totals.bytes_received)
@@ -112,7 +120,8 @@ Json waiting_json(const WaitingLine& line) {
       .text("path", line.path)
       .real("waiting_seconds", waiting.waiting_seconds)
       .real("transfer_seconds", waiting.transfer_seconds)
-      .real("coverage", waiting.coverage)("late_ranks", line.late_ranks)
+      .real("coverage", waiting.coverage)
+      .add("late_ranks", line.late_ranks)
       .done();
 }
 
@@ -139,7 +148,8 @@ Json rank_json(const RankLine& line) {
 
 Json ending_json(const EndingGroup& group) {
   return Object()
-      .text("description", group.description)("ranks", group.ranks)
+      .text("description", group.description)
+      .add("ranks", group.ranks)
       .whole("first_rank", group.first_rank)
       .real("first_at", group.first_at)
       .done();
@@ -147,7 +157,9 @@ Json ending_json(const EndingGroup& group) {
 
 Json place_json(const Place& place) {
   return Object()
-      .text("description", place.description)("ranks", place.ranks)("in_mpi", place.in_mpi)
+      .text("description", place.description)
+      .add("ranks", place.ranks)
+      .add("in_mpi", place.in_mpi)
       .whole("region_id", place.region_id)
       .whole("site_id", place.site_id)
       .done();
@@ -161,9 +173,9 @@ Json outcome_json(const Outcome& outcome) {
       .whole("partial_ranks", outcome.partial_ranks)
       .whole("missing_ranks", outcome.missing_ranks)
       .whole("mpi_calls", outcome.mpi_calls)
-      .real("stalled_seconds", outcome.stalled_seconds)(
-          "endings", array_of(outcome.endings, ending_json))("places",
-                                                             array_of(outcome.places, place_json))
+      .real("stalled_seconds", outcome.stalled_seconds)
+      .add("endings", array_of(outcome.endings, ending_json))
+      .add("places", array_of(outcome.places, place_json))
       .done();
 }
 
@@ -177,7 +189,8 @@ Json job_json(const Job& job) {
       .text("mpi_library", job.mpi_library)
       .text("mpitally_version", job.mpitally_version)
       .real("started", job.started)
-      .real("seconds", job.seconds)("live", job.live)
+      .real("seconds", job.seconds)
+      .add("live", job.live)
       .done();
 }
 
@@ -197,7 +210,8 @@ Json event_json(const EventRow& event) {
       .text("name", event.name)
       .text("meaning", event.meaning)
       .text("unit", event.unit)
-      .text("definition", event.definition)("measured", event.measured)
+      .text("definition", event.definition)
+      .add("measured", event.measured)
       .text("reason", event.reason)
       .done();
 }
@@ -218,8 +232,10 @@ Json hot_function_json(const HotFunction& hot) {
       .text("category", category_name(hot.symbol.category))
       .text("hottest_line", hot.hottest_line)
       .whole("ranks", hot.summary.ranks)
-      .whole("samples", hot.summary.samples)("few_samples", hot.summary.samples < few_samples)
-      .real("share", hot.summary.share)("seconds", spread_json(hot.summary.seconds))
+      .whole("samples", hot.summary.samples)
+      .add("few_samples", hot.summary.samples < few_samples)
+      .real("share", hot.summary.share)
+      .add("seconds", spread_json(hot.summary.seconds))
       .done();
 }
 
@@ -228,7 +244,8 @@ Json hot_line_json(const HotLine& hot) {
       .text("function", hot.function)
       .text("file", hot.line.file)
       .whole("line", hot.line.line)
-      .whole("samples", hot.line.samples)("few_samples", hot.line.samples < few_samples)
+      .whole("samples", hot.line.samples)
+      .add("few_samples", hot.line.samples < few_samples)
       .real("share", hot.share)
       .done();
 }
@@ -242,8 +259,8 @@ Json sampling_json(const HotFunctions& hot) {
   Object object;
   object.text("event", hot.event).real("rate", hot.rate).whole("ranks", hot.ranks);
   object.whole("samples", hot.samples).whole("lost_samples", hot.lost_samples);
-  object.real("coverage", hot.coverage)("categories", categories.done());
-  return object("lines", array_of(hot.lines, hot_line_json)).done();
+  object.real("coverage", hot.coverage).add("categories", categories.done());
+  return object.add("lines", array_of(hot.lines, hot_line_json)).done();
 }
 
 Json selection_json(const ReportOptions& options) {
@@ -260,21 +277,21 @@ Json report_json(const Report& report) {
   Object object;
   Object omitted;
   const auto list = [&](const char* key, const auto& listing, auto convert) {
-    object(key, array_of(listing.lines, convert));
-    omitted(key, listing.omitted);
+    object.add(key, array_of(listing.lines, convert));
+    omitted.add(key, listing.omitted);
   };
-  object("schema", 1)("complete", report.job.complete)("ranks", report.job.ranks);
+  object.add("schema", 1).add("complete", report.job.complete).add("ranks", report.job.ranks);
   object.text("verdict", report.verdict);
-  object("efficiency", efficiency_json(report.efficiency));
-  object("findings", array_of(report.findings, finding_json));
-  object("outcome", outcome_json(report.outcome));
-  object("overheads", overheads_json(report.overheads));
-  object("intervals", array_of(report.intervals, interval_json));
-  object("job", job_json(report.job));
-  object("selection", selection_json(report.options));
-  object("hosts", array_of(report.hosts, host_json));
-  object("events", array_of(report.events, event_json));
-  object("metrics", array_of(report.metrics, metric_json));
+  object.add("efficiency", efficiency_json(report.efficiency));
+  object.add("findings", array_of(report.findings, finding_json));
+  object.add("outcome", outcome_json(report.outcome));
+  object.add("overheads", overheads_json(report.overheads));
+  object.add("intervals", array_of(report.intervals, interval_json));
+  object.add("job", job_json(report.job));
+  object.add("selection", selection_json(report.options));
+  object.add("hosts", array_of(report.hosts, host_json));
+  object.add("events", array_of(report.events, event_json));
+  object.add("metrics", array_of(report.metrics, metric_json));
   list("regions", report.regions, region_json);
   list("mpi_functions", report.mpi_functions, call_json);
   list("mpi_calls", report.mpi_calls, call_json);
@@ -283,17 +300,9 @@ Json report_json(const Report& report) {
   Listing<HotFunction> functions{report.hot.functions};
   functions.keep_first(report.options.top);
   list("functions", functions, hot_function_json);
-  object("sampling", sampling_json(report.hot));
-  object("caveats", array_of(report.caveats, caveat_json));
-  return object("omitted", omitted.done()).done();
-}
-
-std::string dump_json(const Json& json, int indent) {
-  return json.dump(indent, ' ', true, Json::error_handler_t::replace);
-}
-
-std::string json_string(std::string_view text) {
-  return dump_json(valid_text(text));
+  object.add("sampling", sampling_json(report.hot));
+  object.add("caveats", array_of(report.caveats, caveat_json));
+  return object.add("omitted", omitted.done()).done();
 }
 
 std::string render_json(const Report& report) {

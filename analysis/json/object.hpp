@@ -4,7 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "analysis/json/json_report.hpp"
+#include "analysis/json/json.hpp"
 #include "collector/store/valid_text.hpp"
 
 namespace mpitally::analysis {
@@ -12,17 +12,17 @@ namespace mpitally::analysis {
 // Adds members one by one, which compiles several times faster than nested initialiser lists.
 class Object {
  public:
-  Object& operator()(const char* key, Json value) {
+  Object& add(const char* key, Json value) {
     json_[key] = std::move(value);
     return *this;
   }
-  Object& text(const char* key, std::string_view value) { return (*this)(key, valid_text(value)); }
+  Object& text(const char* key, std::string_view value) { return add(key, valid_text(value)); }
   Object& real(const char* key, double value) {
-    return (*this)(key, std::isfinite(value) ? Json(value) : Json());
+    return add(key, std::isfinite(value) ? Json(value) : Json());
   }
   // Ids and measured integers alike are -1 where there is none.
   Object& whole(const char* key, std::int64_t value) {
-    return (*this)(key, value == -1 ? Json() : Json(value));
+    return add(key, value == -1 ? Json() : Json(value));
   }
   Json done() { return std::move(json_); }
 

@@ -27,6 +27,11 @@ struct IntervalEfficiency {
   Efficiency efficiency;
 };
 
+// Start-up and shut-down, which the efficiencies leave out.
+inline bool is_outside_the_run(CallKind kind) {
+  return kind == CallKind::init || kind == CallKind::finalize;
+}
+
 // A rank's time outside MPI between MPI_Init and MPI_Finalize; NaN if it has no data.
 double useful_seconds(const RankRow& rank);
 

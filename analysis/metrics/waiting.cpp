@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include "analysis/metrics/scheduling.hpp"
 
 namespace mpitally::analysis {
 
@@ -46,20 +47,6 @@ std::vector<Waiting> split_collectives(const Profile& profile) {
     return a.waiting_seconds * a.ranks > b.waiting_seconds * b.ranks;
   });
   return result;
-}
-
-std::int32_t busy_threads(const RankRow& rank) {
-  // RankRow::busy_threads has only those that lived at the last look. CPU time comes in ticks.
-  constexpr double tick_seconds = 0.02;
-  const double wanted = rank.user_seconds + rank.system_seconds + rank.queued_seconds;
-  const double mean = (wanted - tick_seconds) / rank.seconds;
-  const double at_least = mean > 1 ? std::min<double>(std::round(mean), rank.threads) : 0;
-  return std::max(rank.busy_threads, static_cast<std::int32_t>(at_least));
-}
-
-double queued_seconds(const RankRow& rank) {
-  const double each = std::fmax(rank.queued_seconds, 0.0) / std::max(busy_threads(rank), 1);
-  return std::min(each, std::fmax(rank.run_seconds, 0.0));
 }
 
 std::vector<std::int32_t> late_ranks(const Profile& profile, const Waiting& waiting,

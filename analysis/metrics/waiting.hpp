@@ -34,13 +34,6 @@ inline bool is_real_waiting(const Waiting& waiting) {
   return waiting.delay_seconds > 10e-6 * waiting.calls;
 }
 
-// How many of a rank's threads wanted a CPU for much of its life, those that have ended included.
-std::int32_t busy_threads(const RankRow& rank);
-
-// For how long a rank's work stood still because it had no CPU; 0 if that was not measured. This is
-// an upper bound, since the kernel's total includes start-up and shut-down.
-double queued_seconds(const RankRow& rank);
-
 // The ranks that caused most of the waiting, ascending. None if it is less than `least_seconds`, or
 // if they may only have been waiting for a CPU.
 std::vector<std::int32_t> late_ranks(const Profile& profile, const Waiting& waiting,

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "analysis/format/names.hpp"
 #include "collector/store/counts.hpp"
 #include "collector/store/summarise.hpp"
 
@@ -90,7 +91,7 @@ std::string_view category_name(CodeCategory category) {
 }
 
 std::string name_line(const LineRow& line) {
-  return line.file.substr(line.file.rfind('/') + 1) + ":" + std::to_string(line.line);
+  return file_name(line.file) + ":" + std::to_string(line.line);
 }
 
 }  // namespace mpitally::analysis

@@ -40,10 +40,6 @@ Listing<CallLine> order_calls(std::vector<CallLine> lines, const ReportOptions& 
   return listing;
 }
 
-bool outside_the_run(CallKind kind) {
-  return kind == CallKind::init || kind == CallKind::finalize;
-}
-
 double share_of_run(const CallTotals& totals, double rank_seconds) {
   return rank_seconds > 0 ? totals.seconds.mean * totals.ranks / rank_seconds : not_measured;
 }
@@ -123,7 +119,7 @@ Listing<CallLine> list_mpi_functions(const Profile& profile, double rank_seconds
   for (const MpiSummaryRow& row : profile.mpi_summary) {
     lines.push_back(
         {row.function, -1, -1, "", "", row.totals,
-         outside_the_run(row.kind) ? not_measured : share_of_run(row.totals, rank_seconds)});
+         is_outside_the_run(row.kind) ? not_measured : share_of_run(row.totals, rank_seconds)});
   }
   return order_calls(std::move(lines), options);
 }
@@ -133,7 +129,7 @@ Listing<CallLine> list_mpi_calls(const Profile& profile, double rank_seconds,
   std::vector<CallLine> lines;
   for (const SiteSummaryRow& row : profile.site_summary) {
     const SiteRow& site = profile.sites[row.site_id];
-    if (outside_the_run(site.kind) || !choice.contains(row.region_id)) continue;
+    if (is_outside_the_run(site.kind) || !choice.contains(row.region_id)) continue;
     lines.push_back({site.function, row.region_id, row.site_id,
                      std::string(path_of(profile, row.region_id)), site.site, row.totals,
                      share_of_run(row.totals, rank_seconds), short_site(site)});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/format/names.hpp"
 #include "analysis/format/quantities.hpp"
 #include "analysis/text/text_report.hpp"
 
@@ -50,7 +51,7 @@ bool write_function_table(const Report& report, Page& page) {
       cells.insert(cells.end(), {format_seconds(spread.mean), format_seconds(spread.min),
                                  format_seconds(spread.max), std::to_string(spread.max_rank)});
     }
-    cells.push_back(line.empty() ? symbol.module.substr(symbol.module.rfind('/') + 1) : line);
+    cells.push_back(line.empty() ? file_name(symbol.module) : line);
   }
   std::vector<Column> columns{{"Function", Column::text}, {"share"}};
   if (hot.timed) columns.insert(columns.end(), {{"mean"}, {"min"}, {"max"}, {"on rank"}});

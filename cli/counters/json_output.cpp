@@ -18,12 +18,14 @@ Json event_json(const SurveyedEvent& event) {
     }
   }
   return Object()
-      .text("name", event.name)("code", event.code ? Json(*event.code) : Json())(
-          "available", event.available)("derived", event.is_derived())
+      .text("name", event.name)
+      .add("code", event.code ? Json(*event.code) : Json())
+      .add("available", event.available)
+      .add("derived", event.is_derived())
       .text("description", event.description)
       .text("note", event.note)
-      .text("formula", event.definition ? event.definition->formula_text() : "")("native_events",
-                                                                                 std::move(inputs))
+      .text("formula", event.definition ? event.definition->formula_text() : "")
+      .add("native_events", std::move(inputs))
       .text("reason", event.reason)
       .done();
 }
@@ -39,8 +41,8 @@ Json events_json(const std::vector<SurveyedEvent>& surveyed, bool only_available
 Json counted_json(const CountedEvent& event) {
   Object object;
   object.text("name", event.planned.name).text("unit", event.planned.unit);
-  object("value", event.value ? Json(event.value->value) : Json());
-  object("coverage", event.value ? Json(event.value->coverage) : Json());
+  object.add("value", event.value ? Json(event.value->value) : Json());
+  object.add("coverage", event.value ? Json(event.value->coverage) : Json());
   return object.text("reason", event.planned.reason).done();
 }
 
@@ -60,11 +62,11 @@ std::string as_json(const EventListing& listing) {
     groups[std::string(group.name)] = split(group.members, ' ');
   }
   Object all;
-  all("schema", 1)("host", host.done());
-  all("presets", events_json(listing.presets, listing.only_available));
-  all("user_events", events_json(listing.user_events, listing.only_available));
-  all("native_events", events_json(listing.native_events, listing.only_available));
-  return analysis::dump_json(all("groups", std::move(groups)).done(), 2);
+  all.add("schema", 1).add("host", host.done());
+  all.add("presets", events_json(listing.presets, listing.only_available));
+  all.add("user_events", events_json(listing.user_events, listing.only_available));
+  all.add("native_events", events_json(listing.native_events, listing.only_available));
+  return analysis::dump_json(all.add("groups", std::move(groups)).done(), 2);
 }
 
 std::string as_json(const SurveyedEvent& event) {
@@ -73,9 +75,9 @@ std::string as_json(const SurveyedEvent& event) {
 
 std::string as_json(const OutsideCount& count) {
   Object all;
-  all("schema", 1).real("seconds", count.seconds);
-  all("events", analysis::array_of(count.events, counted_json));
-  all("metrics", analysis::array_of(derived_metrics(count), derived_json));
+  all.add("schema", 1).real("seconds", count.seconds);
+  all.add("events", analysis::array_of(count.events, counted_json));
+  all.add("metrics", analysis::array_of(derived_metrics(count), derived_json));
   return analysis::dump_json(all.done(), 2);
 }
 

@@ -90,7 +90,6 @@ struct Assembly {
       decoded;
   std::map<std::string, std::size_t> note_rows;
   std::int32_t last_damaged_rank = -1;
-  bool events_differ = false;
   std::size_t steps = 0;
 };
 

@@ -63,6 +63,7 @@ void define_events(Assembly& assembly) {
   Profile& profile = assembly.profile;
   auto& rows = profile.events.edit().rows;
   std::optional<std::vector<std::size_t>> first_counted;
+  bool differ = false;
   for (std::int32_t rank = 0; rank < profile.job.ranks; ++rank) {
     const auto identity = assembly.pages.get<pages::Identity>(rank);
     if (!identity || assembly.event_columns.contains(identity->events.bits)) continue;
@@ -76,8 +77,8 @@ void define_events(Assembly& assembly) {
     }
     std::sort(counted.begin(), counted.end());
     if (!first_counted) first_counted = counted;
-    if (counted != *first_counted && !assembly.events_differ) {
-      assembly.events_differ = true;
+    if (counted != *first_counted && !differ) {
+      differ = true;
       assembly.note(
           "events",
           fmt::format("Ranks counted different events, from rank {} on. If the hosts are "

@@ -4,19 +4,14 @@
 #include <cerrno>
 #include <cinttypes>
 #include <cstdio>
-#include <cstdlib>
-#include <filesystem>
 #include <system_error>
 
+#include "libcore/events/machine.hpp"
+#include "libcore/system/process_usage.hpp"
 #include "libcore/system/small_file.hpp"
 
 namespace mpitally::sampling {
 namespace {
-
-long kernel_setting(const std::string& name, long otherwise) {
-  const auto text = read_small_file("/proc/sys/kernel/" + name);
-  return text ? std::strtol(text->c_str(), nullptr, 10) : otherwise;
-}
 
 std::string explain(int error, const std::string& event) {
   if (error == ENOMEM) {
@@ -24,7 +19,7 @@ std::string explain(int error, const std::string& event) {
            "ulimit -l or kernel.perf_event_mlock_kb";
   }
   if (error == EACCES || error == EPERM || error == ENOSYS) {
-    const long paranoid = kernel_setting("perf_event_paranoid", 2);
+    const long paranoid = events::perf_event_paranoid().value_or(2);
     if (paranoid > 2) {
       return "sampling is forbidden, since kernel.perf_event_paranoid is " +
              std::to_string(paranoid) + " and would have to be 2 or less";
@@ -40,21 +35,11 @@ std::string explain(int error, const std::string& event) {
 SampledThreads::SampledThreads(pid_t pid, Request request, RingBudget& budget)
     : pid_(pid), request_(std::move(request)), budget_(budget) {
   // Near its limit the kernel throttles an event, and the samples that it skips are not counted.
-  const long fastest = std::max(kernel_setting("perf_event_max_sample_rate", 100'000) / 2, 1L);
+  const auto limit = events::number_in_file("/proc/sys/kernel/perf_event_max_sample_rate");
+  const long fastest = std::max(limit.value_or(100'000) / 2, 1L);
   request_.rate = static_cast<std::uint32_t>(std::clamp<long>(request_.rate, 1, fastest));
   attach(pid_);
-  for (const pid_t tid : list_threads()) attach(tid);
-}
-
-std::vector<pid_t> SampledThreads::list_threads() const {
-  std::vector<pid_t> tids;
-  std::error_code error;
-  std::filesystem::directory_iterator entry("/proc/" + std::to_string(pid_) + "/task", error);
-  for (; !error && entry != std::filesystem::directory_iterator(); entry.increment(error)) {
-    tids.push_back(static_cast<pid_t>(std::strtol(entry->path().filename().c_str(), nullptr, 10)));
-  }
-  std::sort(tids.begin(), tids.end());
-  return tids;
+  for (const pid_t tid : list_threads(pid_)) attach(tid);
 }
 
 bool SampledThreads::attach(pid_t tid) {
@@ -80,7 +65,8 @@ SampledThreads::News SampledThreads::drain(std::vector<Record>& records) {
 
   News news;
   if (changed) {
-    const std::vector<pid_t> alive = list_threads();
+    std::vector<pid_t> alive = list_threads(pid_);
+    std::sort(alive.begin(), alive.end());
     for (auto entry = threads_.begin(); entry != threads_.end();) {
       if (std::binary_search(alive.begin(), alive.end(), entry->first)) {
         ++entry;

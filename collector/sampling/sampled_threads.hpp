@@ -45,7 +45,6 @@ class SampledThreads {
     void add(const Thread& thread);
   };
 
-  std::vector<pid_t> list_threads() const;
   bool attach(pid_t tid);
   std::optional<Life> read_life(pid_t tid) const;
 

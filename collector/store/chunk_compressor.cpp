@@ -39,20 +39,19 @@ std::span<const unsigned char> ChunkCompressor::compress(std::span<const std::by
 void ChunkCompressor::add_plane() {
   const std::size_t trial = std::min<std::size_t>(plane_.size(), 2048);
   const auto before = stream_.total_out;
-  add(plane_.data(), trial, Z_BEST_SPEED, Z_BLOCK);
+  add(plane_.data(), trial, Z_BEST_SPEED);
   const bool shrinks = stream_.total_out - before < trial / 3;
-  add(plane_.data() + trial, plane_.size() - trial, shrinks ? Z_BEST_SPEED : Z_NO_COMPRESSION,
-      Z_BLOCK);
+  add(plane_.data() + trial, plane_.size() - trial, shrinks ? Z_BEST_SPEED : Z_NO_COMPRESSION);
 }
 
-void ChunkCompressor::add(unsigned char* bytes, std::size_t count, int level, int flush) {
+void ChunkCompressor::add(unsigned char* bytes, std::size_t count, int level) {
   if (count == 0) return;
   if (deflateParams(&stream_, level, Z_DEFAULT_STRATEGY) != Z_OK) {
     throw std::runtime_error("zlib failed");
   }
   stream_.next_in = bytes;
   stream_.avail_in = static_cast<uInt>(count);
-  if (deflate(&stream_, flush) != Z_OK || stream_.avail_in != 0) {
+  if (deflate(&stream_, Z_BLOCK) != Z_OK || stream_.avail_in != 0) {
     throw std::runtime_error("zlib failed");
   }
 }

@@ -23,7 +23,7 @@ class ChunkCompressor {
 
  private:
   void add_plane();
-  void add(unsigned char* bytes, std::size_t count, int level, int flush);
+  void add(unsigned char* bytes, std::size_t count, int level);
 
   z_stream stream_{};
   std::vector<unsigned char> plane_;  // one byte of each value

@@ -132,7 +132,7 @@ def test_a_page_of_one_rank_or_region_says_so_and_draws_no_mixed_tree(product, b
     browser.open("page.html")
     assert "only region compute on rank 2" in browser.one("#verdict .warning").text
     assert [row["Mean"] for row in browser.table("#regions-table")] == ["8.00 s"]
-    assert browser.table("#counters-table")[0]["Rank 2"] == "5,000"
+    assert browser.table("#counters-table")[0]["Rank 2"] == "8,000"
     assert "not kept by region" in browser.one("#functions").text
     assert browser.all(".icicle") == []
     browser.assert_quiet()

@@ -188,7 +188,8 @@ def test_top_follows_a_job_and_a_resized_window_and_restores_the_terminal(produc
     with started(job, {"MPITALLY_OUTPUT": "job.h5", "MPITALLY_INTERVAL": "0.2"}):
         wait_until(lambda: "Now in step" in run([*top, "--once"], check=False).stdout, "a region")
         ends = {"stdin": terminal.theirs, "stdout": terminal.theirs}
-        with started([*top, "--interval", "0.2"], {"NO_COLOR": "1"}, **ends) as viewer:
+        plain = {"NO_COLOR": "1", "TERM": "xterm"}
+        with started([*top, "--interval", "0.2"], plain, **ends) as viewer:
             frame = terminal.read_until("q quits")
             assert "Running: 3 ranks" in frame and "Slowest" in frame and "Now in step" in frame
             terminal.read_until("a second")
