@@ -55,10 +55,7 @@ std::string failure_in(const Profile& profile) {
 }
 
 void add_regions(const Profile& profile, Run& run) {
-  const bool has_bytes = std::any_of(profile.ranks.begin(), profile.ranks.end(),
-                                     [](const RankRow& rank) { return rank.bytes_sent >= 0; });
-  std::vector<double> bytes(profile.paths.size(),
-                            has_bytes || !profile.site_summary.empty() ? 0 : not_measured);
+  std::vector<double> bytes(profile.paths.size(), run.mpi_measured ? 0 : not_measured);
   for (const SiteSummaryRow& site : profile.site_summary) {
     if (site.region_id >= 0) bytes[site.region_id] += count_or_nan(site.totals.bytes_sent);
   }
@@ -129,6 +126,8 @@ Run measure_run(const Profile& profile, const std::string& file) {
     run.load_balance = efficiency->load_balance;
     run.communication = efficiency->communication;
     run.useful_seconds = efficiency->useful_seconds;
+  } else {
+    run.mpi_measured = false;
   }
   add_regions(profile, run);
   add_calls(profile, timed_ranks, run);
@@ -175,10 +174,14 @@ void warn_of_unlike_runs(std::span<const Run> runs, const std::vector<std::strin
 std::vector<Part> parts_of(std::span<const Run> runs) {
   const bool sampled =
       std::all_of(runs.begin(), runs.end(), [](const Run& run) { return run.sampled; });
+  const bool mpi_measured =
+      std::all_of(runs.begin(), runs.end(), [](const Run& run) { return run.mpi_measured; });
   std::set<Part> parts;
   for (const Run& run : runs) {
     for (const auto& entry : run.parts) {
-      if (sampled || entry.first.kind != Part::function) parts.insert(entry.first);
+      const Part::Kind kind = entry.first.kind;
+      if (kind == Part::region || (kind == Part::call ? mpi_measured : sampled))
+        parts.insert(entry.first);
     }
   }
   return {parts.begin(), parts.end()};

@@ -43,7 +43,8 @@ struct Run {
   double communication = not_measured;
   double useful_seconds = not_measured;  // outside MPI, the mean over ranks
   std::map<Part, PartCost> parts;
-  std::string failure;  // as "rank 3 exited with code 1"
+  std::string failure;       // as "rank 3 exited with code 1"
+  bool mpi_measured = true;  // false if its ranks made their calls unseen
 
   // Nothing if the run never entered the part.
   PartCost cost_of(const Part& part) const;
@@ -59,7 +60,7 @@ void drop_repeated_runs(std::vector<Run>& runs, std::vector<std::string>& warnin
 void warn_of_unlike_runs(std::span<const Run> runs, const std::vector<std::string>& expected,
                          std::vector<std::string>& warnings);
 
-// Every part of any run. Hot functions count only if all runs were sampled.
+// Every part of any run. Calls and hot functions count only if all runs measured them.
 std::vector<Part> parts_of(std::span<const Run> runs);
 
 }  // namespace mpitally::analysis

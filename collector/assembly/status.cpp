@@ -115,11 +115,14 @@ void add_timeline(Assembly& assembly, const RankSource& source) {
     source.add_events(table.events, moment.events);
   };
   for (const pages::Moment& moment : assembly.rows<pages::Moment>(source.rank)) add(moment);
+  add(source.status.now);
+
   // A killed process takes its /proc files with it, so its last usage is of an earlier moment.
-  pages::Moment last = source.status.now;
   const Ending ending = source.status.ending;
-  if (ending == Ending::signaled || ending == Ending::vanished) last.usage = {};
-  add(last);
+  if (latest == Ticks{} || (ending != Ending::signaled && ending != Ending::vanished)) return;
+  TimelineRow& last = table.rows.back();
+  last.cpu_seconds = not_measured;
+  last.resident_bytes = last.read_bytes = last.written_bytes = -1;
 }
 
 void add_notes(Assembly& assembly, const RankSource& source) {

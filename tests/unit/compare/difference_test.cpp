@@ -75,6 +75,16 @@ TEST(Difference, ARunGivenTwiceIsNoEvidence) {
   EXPECT_EQ(difference.warnings.size(), 2U);
 }
 
+TEST(Difference, CallsThatOneSideDidNotMeasureAreNotNew) {
+  NoisyRuns source(0);
+  auto base = source.repeat(1, {{"a", 1}});
+  auto changed = source.repeat(1, {{"a", 1}});
+  changed[0].parts[{Part::call, "MPI_Barrier"}] = {0.5, 100, 0};
+  EXPECT_EQ(compare_runs(base, changed, 0.03).changes.size(), 1U);
+  base[0].mpi_measured = false;
+  EXPECT_TRUE(compare_runs(base, changed, 0.03).changes.empty());
+}
+
 TEST(Difference, ARunOnBothSidesIsNamed) {
   NoisyRuns source(0.001);
   auto base = source.repeat(2, {{"a", 1}});
