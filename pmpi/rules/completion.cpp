@@ -79,7 +79,8 @@ MPITALLY_RULE(wait_any) {
   requests.await(call);
   StatusSpace status;
   supply_status(call, status);
-  if (call.forward()) requests.settle_named(call, 2, 0, MPI_SUCCESS);
+  if (!call.forward()) return requests.settle_freed(call);
+  requests.settle_named(call, 2, 0, MPI_SUCCESS);
 }
 
 MPITALLY_RULE(complete_some) {

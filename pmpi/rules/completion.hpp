@@ -109,6 +109,14 @@ class RequestList {
     if (index >= 0 && index < size_) settle_one(call, index, element, code);
   }
 
+  // After an error of a call with one status: it has freed the request that failed, if any did.
+  [[gnu::always_inline]] void settle_freed(const Call& call) const {
+    for (int index = 0; index < size_; ++index) {
+      if (call.handle<MPI_Request>(1, index) != requests_[index])
+        settle(call, requests_[index], 0, Outcome::failed);
+    }
+  }
+
  private:
   // Looking up every request of a long list would cost more than a quick wait does.
   static constexpr int most_awaited = 64;
@@ -170,7 +178,9 @@ MPITALLY_RULE_BODY(test_any) {
   const RequestList requests(call);
   StatusSpace status;
   supply_status(call, status);
-  if (!call.forward()) return;
+  if (!call.forward()) [[unlikely]] {
+    return requests.settle_freed(call);
+  }
   requests.count_poll(call, call.flag(3));
   if (call.flag(3)) requests.settle_named(call, 2, 0, MPI_SUCCESS);
 }

@@ -37,6 +37,16 @@ def test_erroneous_calls_return_the_same_errors(product, mpi):
     assert measured[0, "MPI_Irecv"] == [2, 0, 4]
 
 
+@pytest.mark.parametrize("call", ["wait", "test"])
+def test_a_failed_receive_gets_no_bytes_from_its_handles_next_use(product, call):
+    mpi = product.require_mpi("mpich")
+    job = product.profile([*mpi.launch(2), relinked(product, mpi), "failed-any", call], TIME_ONLY)
+    if "reused" not in job.stdout:
+        pytest.skip("this MPI did not reuse the handle")
+    assert calls_of(product, "MPI_Irecv") == {0: 1, 1: 1}
+    assert [by_function(product.table("mpi"))[rank, "MPI_Irecv"][2] for rank in (0, 1)] == [0, 0]
+
+
 def test_a_fatal_error_ends_the_job_in_the_same_way(product, mpi):
     expected = run([*mpi.launch(1), bare(product, mpi), "fatal"], check=False)
     job = product.profile([*mpi.launch(1), relinked(product, mpi), "fatal"], check=False)

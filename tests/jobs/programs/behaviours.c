@@ -46,6 +46,38 @@ static void errors(MPI_Status* statuses) {
   show(MPI_Waitall(2, requests, statuses));
 }
 
+static int hundred_bytes(void* state, MPI_Status* status) {
+  status->MPI_SOURCE = 0;
+  MPI_Status_set_cancelled(status, 0);
+  return MPI_Status_set_elements(status, MPI_BYTE, 100);
+}
+
+static int free_nothing(void* state) {
+  return MPI_SUCCESS;
+}
+
+static int cancel_nothing(void* state, int complete) {
+  return MPI_SUCCESS;
+}
+
+/* A receive fails, and its handle goes to a request of the program's own making. */
+static void reuse_failed_request(int polls) {
+  MPI_Request request;
+  int index, done = 0, code = MPI_SUCCESS;
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  MPI_Irecv(value, 1, MPI_INT, 1 - rank, 0, WORLD, &request);
+  const MPI_Request failed = request;
+  MPI_Barrier(WORLD);
+  MPI_Send(value + 4, 2, MPI_INT, 1 - rank, 0, WORLD);
+  while (polls && !done && !code) code = MPI_Testany(1, &request, &index, &done, MPI_STATUS_IGNORE);
+  if (!polls) code = MPI_Waitany(1, &request, &index, MPI_STATUS_IGNORE);
+  REQUIRE(code != MPI_SUCCESS);
+  MPI_Grequest_start(hundred_bytes, free_nothing, cancel_nothing, NULL, &request);
+  if (request == failed) puts("reused");
+  MPI_Grequest_complete(request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static void children(void) {
   int status;
   const pid_t child = fork();
@@ -148,6 +180,7 @@ int main(int argc, char** argv) {
   MPI_Barrier(WORLD);
   if (!strcmp(name, "errors")) errors(argc > 2 ? (MPI_Status[2]){{0}} : MPI_STATUSES_IGNORE);
   if (!strcmp(name, "fatal")) MPI_Send(value, 1, MPI_INT, size + 5, 0, WORLD);
+  if (!strcmp(name, "failed-any")) reuse_failed_request(!strcmp(argv[2], "test"));
   if (!strcmp(name, "children")) children();
   if (!strcmp(name, "jump")) jump_from_handler();
   if (!strcmp(name, "locked")) show_segment_kilobytes();
