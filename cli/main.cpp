@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "cli/command.hpp"
+#include "collector/cause.hpp"
 
 namespace mpitally::cli {
 
@@ -80,7 +81,7 @@ int main(int argc, char** argv) {
     std::cerr << "mpitally: " << error.what() << "; see '" << help << "'\n";
     return 2;
   } catch (const std::exception& error) {
-    std::cerr << "mpitally: " << error.what() << '\n';
+    std::cerr << "mpitally: " << mpitally::cause_of(error) << '\n';
     return 1;
   }
 }

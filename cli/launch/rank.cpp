@@ -103,9 +103,11 @@ int become_rank(Launch launch) {
       // It may only be a container's runtime, which goes on to start the real program.
       leave_watcher(variables, "no profile: " + relink_advice(word));
     } else {
-      leave_watcher(variables, fmt::format("no MPI profile: {} ended without calling MPI_Init in "
-                                           "a shared MPI library",
-                                           word));
+      leave_watcher(
+          variables,
+          fmt::format(
+              "no MPI call was recorded: {} ended without calling MPI_Init in a shared MPI library",
+              word));
     }
   }
   return become(launch);

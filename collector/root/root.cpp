@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "collector/assembly/assemble.hpp"
+#include "collector/cause.hpp"
 #include "collector/root/output.hpp"
 #include "libcore/system/hash.hpp"
 #include "libcore/system/host_name.hpp"
@@ -49,7 +50,7 @@ void Root::open_journal() {
     output_ = output_of(journal_->path());
     fault_.clear();
   } catch (const std::exception& error) {
-    fault_ = error.what();
+    fault_ = cause_of(error);
     next_journal_attempt_ = steady_seconds() + 10;
   }
 }
@@ -164,7 +165,7 @@ std::vector<std::string> Root::write_profile() {
   } catch (const std::exception& error) {
     return {
         fmt::format("no profile was written: {}; 'mpitally recover {}' makes it from the journal{}",
-                    error.what(), output_.string(),
+                    cause_of(error), output_.string(),
                     journal_->is_up_to_date() ? "" : ", which lacks the end of the job")};
   }
 }

@@ -13,8 +13,10 @@ import struct
 import termios
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
-from harness import OPENMPI, run, started, wait_until
+from harness import OPENMPI, SANITIZER, run, started, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -112,6 +114,17 @@ def test_output_hides_no_journal_and_replaces_none(product, profile):
     Path("my.journal.txt").write_text("an older report")
     product.cli("report", profile, "-o", "my.journal.txt")
     assert "Parallel efficiency" in Path("my.journal.txt").read_text()
+
+
+@pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer needs more address space than the cap")
+def test_running_out_of_memory_is_said_in_words(product, profile):
+    with h5py.File(shutil.copy(profile, "large.h5"), "r+") as file:
+        del file["peers/rank"]
+        ranks = np.zeros(40_000_000, "i1")
+        file.create_dataset("peers/rank", data=ranks, compression="gzip", compression_opts=1)
+    capped = ["prlimit", f"--as={512 << 20}", product.command]
+    result = run([*capped, "export", "large.h5", "--table", "peers"], check=False)
+    assert (result.returncode, result.stderr) == (1, "mpitally: out of memory\n")
 
 
 def test_a_killed_rank_has_no_usage_for_its_last_moments(product):
