@@ -1,6 +1,6 @@
 #include "cli/comparison.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/format/safe_text.hpp"
 #include "collector/open_profile.hpp"

@@ -52,8 +52,3 @@ if(HDF5_IS_PARALLEL)
   mpitally_require(MPI_C_FOUND "the MPI of its parallel HDF5, or a serial HDF5" libhdf5-dev)
   target_link_libraries(HDF5::HDF5 INTERFACE MPI::MPI_C)
 endif()
-
-# From 12.2 on, the lighter header fmt/core.h declares fmt::format only if asked to.
-if(fmt_VERSION VERSION_GREATER_EQUAL 12)
-  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
-endif()

@@ -6,7 +6,7 @@
 #include <cstdio>
 
 #include "libcore/rank/lifecycle.hpp"
-#include "libcore/system/start_notice.hpp"
+#include "libcore/system/watcher_notice.hpp"
 #include "pmpi/symbols.hpp"
 
 namespace mpitally::pmpi {
@@ -126,7 +126,7 @@ void check_init_was_seen(bool is_init) noexcept {
   int initialised = 0;
   if (!is_ours || ask(&initialised) != MPI_SUCCESS || initialised == 0) return;
   if (init_accounted_for.exchange(true)) return;
-  send_start_notice();
+  notify(own_watcher(), Notice::reached_mpi);
   rank::tell_user_if_enabled(
       "MPI calls are not recorded: MPI_Init did not reach mpitally; if another tool wraps it, load "
       "mpitally first");

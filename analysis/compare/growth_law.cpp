@@ -1,6 +1,6 @@
 #include "analysis/compare/growth_law.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

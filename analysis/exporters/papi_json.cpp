@@ -1,6 +1,6 @@
 #include "analysis/exporters/papi_json.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>

@@ -1,6 +1,6 @@
 // Chrome's trace format, with a process for each rank. A profile knows how much time went where but
 // not when, so there are counter tracks and no spans.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

@@ -1,6 +1,6 @@
 #include "analysis/findings/extra_function.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

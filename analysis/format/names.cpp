@@ -1,6 +1,6 @@
 #include "analysis/format/names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>

@@ -1,6 +1,6 @@
 #include "analysis/hang/whereabouts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

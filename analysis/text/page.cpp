@@ -1,6 +1,6 @@
 #include "analysis/text/page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,5 +1,5 @@
 // The sections that hold measurements.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // The sections that answer "why is it slow, or stuck?".
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

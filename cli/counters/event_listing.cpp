@@ -1,6 +1,6 @@
 #include "cli/counters/event_listing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

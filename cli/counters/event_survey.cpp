@@ -1,6 +1,6 @@
 #include "cli/counters/event_survey.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "cli/counters/outside_count.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <cmath>

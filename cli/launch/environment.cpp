@@ -1,6 +1,6 @@
 #include "cli/launch/environment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "cli/launch/job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/launch/child.hpp"
 #include "cli/launch/launcher.hpp"

@@ -1,6 +1,6 @@
 #include "cli/launch/launcher.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

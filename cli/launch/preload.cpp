@@ -1,6 +1,6 @@
 #include "cli/launch/preload.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "libcore/system/installation.hpp"

@@ -1,20 +1,11 @@
 #include "cli/launch/rank.hpp"
 
-#include <fmt/core.h>
-#include <poll.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <cerrno>
-#include <filesystem>
+#include <fmt/format.h>
 
 #include "cli/launch/launcher.hpp"
 #include "cli/launch/preload.hpp"
-#include "libcore/clock/clock.hpp"
+#include "cli/launch/watcher.hpp"
 #include "libcore/settings/quantity.hpp"
-#include "libcore/system/start_notice.hpp"
 
 namespace mpitally::launch {
 namespace {
@@ -38,48 +29,6 @@ bool is_first_rank(const Variables& variables) {
     if (variables.contains(name)) return variables.at(name) == "0";
   }
   return true;
-}
-
-// The launcher takes any open copy of a rank's descriptors as a sign that the rank is alive.
-void close_all_but(std::initializer_list<int> kept) {
-  std::vector<int> numbers;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
-    numbers.push_back(std::atoi(entry.path().filename().c_str()));
-  }
-  for (const int number : numbers) {
-    if (std::find(kept.begin(), kept.end(), number) == kept.end()) ::close(number);
-  }
-}
-
-[[noreturn]] void watch(int notices, int program, const std::string& reason) {
-  close_all_but({STDERR_FILENO, notices, program});
-  pollfd events[] = {{notices, POLLIN, 0}, {program, POLLIN, 0}};
-  while (::poll(events, 2, -1) < 0 && errno == EINTR) {
-  }
-  if (events[0].revents == 0) say(reason);
-  ::_exit(0);
-}
-
-// Leaves a process behind that gives the reason if the program ends without reaching MPI, and that
-// goes as soon as it does reach it. The program keeps this process's id and gains no child.
-void leave_watcher(Variables& variables, const std::string& reason) {
-  const std::string name =
-      fmt::format("mpitally-start-{}-{}", ::getpid(), read_nanoseconds(CLOCK_REALTIME));
-  const sockaddr_un address = start_notice_address(name.c_str());
-  const FileDescriptor notices(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  const FileDescriptor program(static_cast<int>(::syscall(SYS_pidfd_open, ::getpid(), 0)));
-  if (!program ||
-      ::bind(notices.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-    return;
-  }
-  variables[start_notice_variable] = name;
-  const pid_t middle = ::fork();
-  if (middle == 0) {
-    if (::fork() == 0) watch(notices.get(), program.get(), reason);
-    ::_exit(0);
-  }
-  if (middle > 0) ::waitpid(middle, nullptr, 0);
 }
 
 }  // namespace

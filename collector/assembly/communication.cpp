@@ -1,5 +1,5 @@
 // A rank's peers, communicators and sample of collectives.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

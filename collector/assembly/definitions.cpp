@@ -1,5 +1,5 @@
 // The tables that define ids: hosts, events, region paths and call sites.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

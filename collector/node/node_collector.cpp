@@ -31,9 +31,7 @@ NodeCollector::NodeCollector(EventLoop& loop, FileDescriptor listener)
                  [this] { loop_.stop(); }},
                 [this](const std::string& output) {
                   output_ = output;
-                  for (RankConnection& rank : connections_) {
-                    if (rank.monitor() != nullptr) rank.send(link::Output{output});
-                  }
+                  for (RankConnection& rank : connections_) rank.tell_output(output);
                 }),
       handlers_{[this](link::Hello hello, std::vector<FileDescriptor> descriptors, pid_t pid) {
                   return admit(std::move(hello), std::move(descriptors), pid);
@@ -97,7 +95,7 @@ void NodeCollector::on_joined(RankConnection& rank) {
   idle_timer_ = {};
   // One that was kept waiting in case it was the last is no longer that.
   release_waiting({});
-  if (!output_.empty()) rank.send(link::Output{output_});
+  if (!output_.empty()) rank.tell_output(output_);
   rank.monitor()->snapshot();
   deliver();
   delivery_.meet(rank.monitor()->hello());
@@ -148,9 +146,8 @@ std::ptrdiff_t NodeCollector::live_ranks() const {
 void NodeCollector::on_ended(const RankMonitor& monitor, RankConnection& rank, const RankEnd& how) {
   const segment::Phase phase = monitor.phase();
   mpi_has_started_ = mpi_has_started_ || phase >= segment::Phase::running;
-  const bool in_good_order = phase == segment::Phase::finalised ||
-                             (phase == segment::Phase::started && how.exit_code == 0);
-  const bool is_first_failure = !in_good_order && !std::exchange(is_failing_, true);
+  const bool is_first_failure =
+      !ends_in_good_order(phase, how.exit_code) && !std::exchange(is_failing_, true);
   if (live_ranks() > 0) {
     // Stored before the rank goes, since its going may get the whole job killed.
     deliver();

@@ -6,6 +6,8 @@
 
 #include <cerrno>
 
+#include "libcore/system/watcher_notice.hpp"
+
 namespace mpitally {
 namespace {
 
@@ -108,6 +110,12 @@ void RankConnection::end(const RankEnd& how) {
   monitor_->finish(how);
   const auto finished = std::move(monitor_);
   handlers_.ended(*finished, *this, how);
+}
+
+void RankConnection::tell_output(const std::string& path) {
+  if (!monitor_) return;
+  send(link::Output{path});
+  notify(monitor_->hello().watcher, Notice::profile_begun, path);
 }
 
 void RankConnection::release(std::vector<std::string> lines) {

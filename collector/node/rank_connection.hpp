@@ -36,6 +36,7 @@ class RankConnection {
   void send(const Message& message) {
     if (socket_) link::send(socket_.get(), message);
   }
+  void tell_output(const std::string& path);
   void release(std::vector<std::string> lines);
 
  private:

@@ -1,6 +1,6 @@
 #include "collector/node/uplink.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "libcore/system/host_name.hpp"
 

@@ -1,6 +1,6 @@
 #include "collector/root/root.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -39,11 +39,12 @@ struct Hello {
   std::vector<std::string> environment;  // NAME=value, for the variables that may be recorded
   ProcessUsage usage;
   std::vector<ThreadUsage> threads;
+  std::string watcher;  // the name of its socket, if `mpitally exec` left one
 
   static void fields(auto& self, auto& visit) {
     visit(self.version, self.launch, self.settings, self.plan, self.clock, self.start, self.started,
           self.program, self.command, self.working_folder, self.environment, self.usage,
-          self.threads);
+          self.threads, self.watcher);
   }
 };
 

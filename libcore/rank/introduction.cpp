@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "libcore/settings/paths.hpp"
+#include "libcore/system/watcher_notice.hpp"
 
 namespace mpitally::rank {
 namespace {
@@ -56,6 +57,7 @@ void describe_process(link::Hello& hello) {
   }
   hello.usage = read_process_usage(pid).value_or(ProcessUsage{});
   hello.threads = read_thread_usage(pid);
+  hello.watcher = own_watcher().substr(0, sizeof(sockaddr_un));
 }
 
 }  // namespace mpitally::rank

@@ -14,6 +14,7 @@
 #include "libcore/rank/lifecycle.hpp"
 #include "libcore/rank/print_line.hpp"
 #include "libcore/rank/thread.hpp"
+#include "libcore/system/watcher_notice.hpp"
 
 namespace mpitally::rank {
 namespace {
@@ -110,6 +111,11 @@ void say_farewell(Session& session, int status) {
   if (parting.released && after_profile != nullptr) after_profile.load()(parting.output);
   if (!parting.released && session.launch.rank == 0)
     print_line(link::lost_collector_line(parting.output));
+
+  // After a failure, no other rank may be left to print a line.
+  const segment::Phase phase = session.segment.header().phase.get();
+  if (!parting.released || !parting.lines.empty() || ends_in_good_order(phase, done.exit_code))
+    notify(own_watcher(), Notice::profile_announced, parting.output);
 }
 
 void finish_session(int status, void* /*unused*/) {

@@ -31,6 +31,10 @@ enum class RecordId : std::uint32_t { none = 0 };
 // How far a rank has come. Each phase has its time in the header.
 enum class Phase : std::uint32_t { started, initialising, running, finalising, finalised };
 
+constexpr bool ends_in_good_order(Phase phase, int exit_code) {
+  return phase == Phase::finalised || (phase == Phase::started && exit_code == 0);
+}
+
 // Things that went wrong in a rank, counted for the report.
 enum class Incident : std::uint32_t {
   mismatched_end,

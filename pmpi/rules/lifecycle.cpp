@@ -5,7 +5,7 @@
 #include <cstring>
 #include <mutex>
 
-#include "libcore/system/start_notice.hpp"
+#include "libcore/system/watcher_notice.hpp"
 #include "pmpi/rules/plain.hpp"
 #include "pmpi/symbols.hpp"
 
@@ -41,7 +41,7 @@ bool is_profiling() {
 // Whether this library is to follow an initialisation that is about to be made.
 bool prepare_to_start() {
   if (is_nested()) return false;
-  send_start_notice();
+  notify(own_watcher(), Notice::reached_mpi);
   if (!is_profiling()) return false;
   static const bool usable = [] {
     if (!load_library()) return false;

@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from endings import barriers, planted, processes
 from harness import MPICH, our_lines, run, started, wait_until
 from tallies import calls_of
 
@@ -154,6 +155,19 @@ def test_run_names_the_profile_of_a_job_that_crashed(product):
     job = run(profiled(product, "run", launcher, *crashing), check=False)
     (line,) = our_lines(job.stderr)
     assert job.returncode != 0 and "0 of 1 rank" in line and line.endswith("profile.h5")
+
+
+@pytest.mark.parametrize("how", ["segfault", "abort", "exit", "kill"])
+@pytest.mark.parametrize("victim", [0, 1])
+def test_exec_names_the_profile_of_a_job_that_failed(product, mpi, how, victim):
+    # Not through the launcher, which may quit before it has passed the line on.
+    launcher = [*mpi.launch(2), script("logged", 'exec "$@" 2>>errors')]
+    failing = [product.build("endings.c", mpi), how, victim]
+    assert run(profiled(product, "exec", launcher, *failing), check=False).returncode != 0
+    wait_until(lambda: not processes(), "the watcher and the collector to end")
+    (line,) = our_lines(Path("errors").read_text())
+    assert line.endswith(str(Path("profile.h5").resolve()))
+    assert barriers(product) == planted(range(2))
 
 
 def test_an_installation_whose_path_has_spaces_works(product, mpi):

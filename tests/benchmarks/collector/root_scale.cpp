@@ -1,7 +1,7 @@
 // root_scale RANKS SECONDS FILE: a real root collector, fed over TCP by simulated hosts of 100
 // ranks with 200 tree nodes each. It prints what the root cost, and leaves FILE for `report` to be
 // timed on.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
