@@ -57,11 +57,24 @@ class Spawner {
   posix_spawnattr_t attributes_{};
 };
 
+// All signals, but those that would have ended the program without a handler, and so still should.
+sigset_t signals_to_hold(const sigset_t& blocked) {
+  sigset_t held;
+  ::sigfillset(&held);
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) {
+    struct sigaction action {};
+    ::sigaction(number, nullptr, &action);
+    if (action.sa_handler == SIG_DFL && ::sigismember(&blocked, number) == 0)
+      ::sigdelset(&held, number);
+  }
+  return held;
+}
+
 }  // namespace
 
 // A child that is cloned with no exit signal is silent and is hidden from wait(), but only until it
 // execs. So such a child stands between us and the program. It borrows our memory while this
-// thread sleeps, with all signals blocked so that no handler of the application runs in it.
+// thread sleeps, with signals held so that no handler of the application runs in it.
 int run_hidden(const HiddenChild& child) {
   constexpr std::size_t stack_bytes = 256 << 10;
   const CancellationDelay delay;
@@ -69,10 +82,10 @@ int run_hidden(const HiddenChild& child) {
   const std::unique_ptr<std::byte[]> stack(new std::byte[stack_bytes]);
   const auto body = [](void* argument) { return static_cast<Spawner*>(argument)->run(); };
 
-  sigset_t all;
   sigset_t before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  ::pthread_sigmask(SIG_SETMASK, nullptr, &before);
+  const sigset_t held = signals_to_hold(before);
+  ::pthread_sigmask(SIG_SETMASK, &held, nullptr);
   const pid_t between =
       uninterposed_clone(body, stack.get() + stack_bytes, CLONE_VM | CLONE_VFORK, &spawner);
   int status = 0;

@@ -1,12 +1,15 @@
 """Programs written for PAPI, compiled against the installed mpitally-papi."""
 
+import fcntl
 import os
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
-from harness import OPENMPI, PROGRAMS, our_lines, run
+from endings import processes
+from harness import OPENMPI, PROGRAMS, our_lines, run, started, wait_until
 from ordinary_user import as_nobody
 
 pytestmark = pytest.mark.usefixtures("counters")
@@ -74,6 +77,17 @@ def test_a_serial_programs_regions_make_a_profile_and_a_report(product, program)
     assert float(inner["TWICE"]) == 2 * float(inner["perf::PAGE-FAULTS"])
     assert 1300 <= float(rows["outer"]["perf::PAGE-FAULTS"]) <= 1350
     assert inner.get("PAPI_TOT_INZ", "") == ""
+
+
+def test_a_program_whose_report_cannot_be_printed_still_obeys_sigterm(program):
+    reading, writing = os.pipe()
+    os.write(writing, bytes(fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ)))
+    with open(reading), started([program, "regions"], {"PAPI_REPORT": 1}, stdout=writing) as job:
+        os.close(writing)
+        wait_until(lambda: processes("mpitally report"), "the report")
+        job.terminate()
+        assert job.wait(30) == -signal.SIGTERM
+    wait_until(lambda: not processes(), "the report to meet the closed pipe")
 
 
 def test_a_job_of_papi_programs_has_one_profile_and_one_complaint(product, program):
