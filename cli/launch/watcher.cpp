@@ -82,8 +82,7 @@ Heard listen_until_end(int notices, int program) {
   close_all_but({STDERR_FILENO, notices, program});
 
   const Heard heard = listen_until_end(notices, program);
-  for (const std::string& path : heard.unannounced)
-    say("the job did not end normally; its profile goes to " + path);
+  for (const std::string& path : heard.unannounced) say("the profile goes to " + path);
   if (!heard.reached_mpi && heard.unannounced.empty()) say(reason);
   ::_exit(0);
 }

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from endings import barriers, planted, processes
+from endings import QUICK_SNAPSHOTS, await_snapshot, barriers, planted, processes
 from harness import MPICH, our_lines, run, started, wait_until
 from tallies import calls_of
 
@@ -162,12 +162,25 @@ def test_run_names_the_profile_of_a_job_that_crashed(product):
 def test_exec_names_the_profile_of_a_job_that_failed(product, mpi, how, victim):
     # Not through the launcher, which may quit before it has passed the line on.
     launcher = [*mpi.launch(2), script("logged", 'exec "$@" 2>>errors')]
-    failing = [product.build("endings.c", mpi), how, victim]
-    assert run(profiled(product, "exec", launcher, *failing), check=False).returncode != 0
+    failing = [product.build("endings.c", mpi), f"hold-{how}", victim]
+    with started(profiled(product, "exec", launcher, *failing), QUICK_SNAPSHOTS) as job:
+        await_snapshot(product, 2)
+        Path("go").touch()
+        job.communicate(timeout=60)
+    assert job.returncode != 0
     wait_until(lambda: not processes(), "the watcher and the collector to end")
     (line,) = our_lines(Path("errors").read_text())
     assert line.endswith(str(Path("profile.h5").resolve()))
     assert barriers(product) == planted(range(2))
+
+
+def test_exec_names_the_profile_of_a_program_that_skips_its_exit_handlers(product, mpi):
+    job = run(profiled(product, "exec", mpi.launch(2), untouched(product, mpi), "_exit"))
+    assert our_lines(job.stderr) == [
+        f"mpitally: the profile goes to {Path('profile.h5').resolve()}"
+    ]
+    wait_until(lambda: not processes(), "the collector to end")
+    assert product.report()["complete"]
 
 
 def test_an_installation_whose_path_has_spaces_works(product, mpi):

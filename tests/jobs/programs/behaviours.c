@@ -190,5 +190,6 @@ int main(int argc, char** argv) {
   if (!strcmp(name, "no-finalize")) return 0;
   if (!strcmp(name, "show") && rank == size - 1) puts(getenv(argv[2]) ? getenv(argv[2]) : "unset");
   MPI_Finalize();
+  if (!strcmp(name, "_exit")) _exit(0);
   return !strcmp(name, "exit-7") ? 7 : 0;
 }
