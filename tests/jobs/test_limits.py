@@ -171,7 +171,7 @@ def test_past_16_777_216_ranks_a_process_is_a_job_of_its_own(product):
 )
 def test_a_full_timeline_is_thinned_and_still_spans_the_run(product, ranks, readings):
     variables = {**one_rank_of(ranks), "MPITALLY_INTERVAL": "10ms"}
-    profile(product, serial(product, "asleep", 25 * readings), variables)
+    profile(product, serial(product, "asleep", 1500 + 25 * readings), variables)
     times = [row["time"] for row in stored("timeline")]
     assert 8 < len(times) <= readings
     assert times == sorted(times) and times[0] < times[-1] / 2 > 0.01 * readings

@@ -23,10 +23,11 @@ SETTINGS = {
 
 
 class RandomProgram:
-    """Only leaves touch pages, so that a parent has no slack to hide a loss in."""
+    """Unless parents are busy, only leaves touch pages, so that a parent has no slack to hide a
+    loss in. If they are, the sum of its children cannot stand in for a parent's own count."""
 
-    def __init__(self, seed):
-        self.dice = random.Random(seed)
+    def __init__(self, seed, busy_parents=False):
+        self.dice, self.busy_parents = random.Random(seed), busy_parents
         self.steps, self.calls, self.pages = [], Counter(), Counter()
         while len(self.steps) < 60:
             self._visit([])
@@ -38,10 +39,11 @@ class RandomProgram:
         self.steps.append(f"+{names[-1]}")
         if self.dice.random() < 0.5:
             self.steps.append("mpi")
-        if self.dice.random() < len(parents) / 6:
+        is_leaf = self.dice.random() < len(parents) / 6
+        if is_leaf or self.busy_parents:
             self.steps.append(self.dice.randint(1, 4))
             self.pages.update(dict.fromkeys(paths, self.steps[-1]))
-        else:
+        if not is_leaf:
             for _ in range(self.dice.choice([1, 1, 2])):
                 self._visit(names)
         self.steps.append(f"-{names[-1]}")
@@ -77,7 +79,7 @@ def assert_children_fit():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_random_program_gives_its_counts_and_children_fit_their_parents(product, seed):
-    program = RandomProgram(seed)
+    program = RandomProgram(seed, busy_parents=True)
     product.profile(program.command(product, 0), SETTINGS)
     assert calls() == {path: THREADS * count for path, count in program.calls.items()}
     for (_, _, path), row in regions().items():
