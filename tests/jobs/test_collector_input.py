@@ -143,5 +143,7 @@ def test_a_disk_that_fills_keeps_the_journal(product, small_disk):
     assert product.cli("recover", profile, check=False).returncode == 1
     (small_disk / "filler").unlink()
     product.cli("recover", profile)
-    assert barriers(product, profile) in (planted(range(2)), planted(range(2), times=2))
+    # Each rank has its last reading that fitted, which may be from the midst of its second work.
+    counts = barriers(product, profile)
+    assert all(once <= counts[rank] <= 2 * once for rank, once in planted(range(2)).items())
     assert os.listdir(small_disk) == ["profile.h5"]
