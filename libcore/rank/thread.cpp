@@ -14,7 +14,8 @@
 namespace mpitally::rank {
 
 std::atomic<Mode> mode{Mode::unstarted};
-__thread ThreadState* this_thread = nullptr;
+// In the file that defines it, GCC takes the model from the definition and not the declaration.
+__thread ThreadState* this_thread __attribute__((tls_model("initial-exec"))) = nullptr;
 
 namespace {
 

@@ -129,6 +129,11 @@ def test_libraries_have_sonames_and_export_only_what_is_listed(product):
         assert not [each for each in patterns if not any(re.fullmatch(each, n) for n in names)]
 
 
+def test_regions_and_wrappers_find_their_thread_without_calling_the_loader(product, mpi):
+    for library in (product.prefix / "lib/libmpitally.so", product.wrappers(mpi)):
+        assert "__tls_get_addr" not in run(["nm", "--dynamic", "--undefined-only", library]).stdout
+
+
 def commands_of(product):
     listing = product.cli("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
     return [line.split()[0] for line in listing.splitlines()]
