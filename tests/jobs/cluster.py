@@ -22,7 +22,7 @@ class Cluster:
 
     def on(self, host, *command):
         """The words that run a command on a host, in the working folder."""
-        enter = ["nsenter", "--target", self._first, *NAMESPACES, "--cgroup"]
+        enter = ["nsenter", "--target", self._first, *NAMESPACES, "--cgroup", "--root"]
         variables = [f"HOME={Path.cwd()}/home", f"SLURM_CONF={self.state}/slurm.conf"]
         Path("home").mkdir(exist_ok=True)
         return [*enter, "env", "-C", Path.cwd(), *variables, RIGS / "on-host", host, *command]
