@@ -44,7 +44,7 @@ def processes(name=""):
     found = []
     for entry in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            is_here = (entry / "cwd").readlink() == Path.cwd() and int(entry.name) != os.getpid()
+            is_here = (entry / "cwd").samefile(Path.cwd()) and int(entry.name) != os.getpid()
             if is_here and name in (entry / "cmdline").read_text().replace("\0", " "):
                 found.append(int(entry.name))
     return found
