@@ -200,9 +200,11 @@ def test_the_module_finds_the_installation_and_hides_no_manual_page(product, man
     start = Path("/usr/share/modules/init/bash")
     if not start.exists() or not shutil.which("tclsh"):
         pytest.skip("Environment Modules is not installed")
-    commands = 'source "$0"; module use "$1"; module load mpitally; command -v mpitally'
-    commands += '; echo "${MANPATH-unset}"; pkg-config --exists mpitally'
+    # Where there is no `manpath` command, Modules makes a MANPATH of its own as it starts.
+    show = 'echo "${MANPATH-unset}"'
+    commands = f'source "$0"; {show}; module use "$1"; module load mpitally; {show}'
+    commands += "; command -v mpitally; pkg-config --exists mpitally"
     command = ["bash", "-c", commands, start, product.prefix / "share/modulefiles"]
-    found, pages = run(command, {"MANPATH": manpath}).stdout.splitlines()
+    before, after, found = run(command, {"MANPATH": manpath}).stdout.splitlines()
     assert found == str(product.command)
-    assert pages == (f"{manpath}:{product.prefix}/share/man" if manpath else "unset")
+    assert after == ("unset" if before == "unset" else f"{before}:{product.prefix}/share/man")
