@@ -10,6 +10,14 @@ mpitally_add_part(collector FOLDERS assembly inspection journal network node rec
 target_link_libraries(mpitally_collector PRIVATE Boost::headers PkgConfig::HWLOC PkgConfig::NETTLE
                       ZLIB::ZLIB)
 
+add_executable(make-blank-profile programs/make_blank_profile.cpp)
+target_link_libraries(make-blank-profile PRIVATE mpitally_store)
+add_custom_command(OUTPUT blank_profile.cpp BYPRODUCTS blank_profile.h5 DEPENDS make-blank-profile
+                   COMMAND make-blank-profile blank_profile.h5 blank_profile.cpp)
+add_library(mpitally_blank_profile STATIC blank_profile.cpp)
+target_link_libraries(mpitally_blank_profile PRIVATE mpitally_options)
+target_link_libraries(mpitally_collector PRIVATE mpitally_blank_profile)
+
 foreach(program collector detach)
   add_executable(mpitally-${program} programs/${program}.cpp)
   set_target_properties(mpitally-${program} PROPERTIES

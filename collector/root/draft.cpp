@@ -29,6 +29,7 @@ void ProfileDraft::step() {
       std::ranges::sort(tables_, std::greater(), &AnyTable::row_count);
     } else if (tables_.empty()) {
       file_->writer().end_draft();
+      profile_ = {};
       log_line("the profile is drafted");
       return;
     } else {

@@ -7,6 +7,7 @@
 
 #include "collector/journal/files.hpp"
 #include "collector/journal/journal_writer.hpp"
+#include "collector/root/blank_profile.hpp"
 #include "collector/store/hdf5_profile.hpp"
 #include "libcore/settings/settings.hpp"
 
@@ -41,7 +42,7 @@ class UnpublishedProfile {
   std::filesystem::path output_;
   std::function<void()> progress_;
   TemporaryFile file_{output_};
-  ProfileWriter writer_{file_.path(), progress_};
+  ProfileWriter writer_{file_.path(), progress_, blank_profile};
 };
 
 inline Published publish_profile(const PageStore& pages, const std::filesystem::path& output,

@@ -13,7 +13,10 @@ namespace mpitally {
 // Tables that are too large to hold can be given in parts, before the rest.
 class ProfileWriter {
  public:
-  explicit ProfileWriter(std::filesystem::path path, std::function<void()> progress = {});
+  // `blank` may be the bytes of a file in which an empty Profile was drafted. The tables that stay
+  // empty then take no time.
+  explicit ProfileWriter(std::filesystem::path path, std::function<void()> progress = {},
+                         std::string_view blank = {});
   ProfileWriter(const ProfileWriter&) = delete;
   ProfileWriter& operator=(const ProfileWriter&) = delete;
   ~ProfileWriter();

@@ -1,3 +1,4 @@
+#include <fstream>
 #include <map>
 #include <stdexcept>
 
@@ -23,13 +24,24 @@ Handle access_for_writing() {
   return access;
 }
 
+Handle start_file(const std::filesystem::path& path, std::string_view blank) {
+  const Handle access = access_for_writing();
+  if (blank.empty()) return Handle(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
+  if (!(std::ofstream(path) << blank << std::flush))
+    throw std::runtime_error(std::generic_category().message(errno));
+  return Handle(H5Fopen(path.c_str(), H5F_ACC_RDWR, access));
+}
+
 }  // namespace
 
 class ProfileWriter::File {
  public:
-  File(const std::filesystem::path& path, std::function<void()> progress)
-      : file_(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access_for_writing())),
-        destination_{file_, std::move(progress), {}} {
+  File(const std::filesystem::path& path, std::function<void()> progress, std::string_view blank)
+      : file_(start_file(path, blank)), destination_{file_, std::move(progress), {}} {
+    if (!blank.empty()) {
+      for (const Profile empty; const AnyTable* table : empty.tables())
+        blank_columns_[table->name()] = table->columns().size();
+    }
     // Keeps a table's links in its header, where creating them costs least.
     checked(H5Pset_link_phase_change(group_properties_, 64, 48));
     checked(H5Pset_link_creation_order(group_properties_, H5P_CRT_ORDER_TRACKED));
@@ -40,6 +52,7 @@ class ProfileWriter::File {
   }
 
   void draft(const AnyTable& table) {
+    if (stays_blank(table)) return;
     hdf5::TableWriter& writer =
         drafts_.try_emplace(table.name(), destination_, table).first->second;
     writer.append(table);
@@ -67,6 +80,13 @@ class ProfileWriter::File {
   }
 
  private:
+  bool stays_blank(const AnyTable& table) const {
+    const auto blank = blank_columns_.find(table.name());
+    return blank != blank_columns_.end() && blank->second == table.columns().size() &&
+           table.row_count() == 0 && table.events().columns == 0 &&
+           !writers_.contains(table.name());
+  }
+
   Handle new_group(const char* name) const {
     return Handle(H5Gcreate2(file_, name, H5P_DEFAULT, group_properties_, H5P_DEFAULT));
   }
@@ -99,7 +119,9 @@ class ProfileWriter::File {
     set_text(group, "description", description);
   }
 
-  void create_table(const AnyTable& table, hdf5::TableWriter& writer) const {
+  void create_table(const AnyTable& table, hdf5::TableWriter& writer) {
+    if (blank_columns_.erase(table.name()) != 0)
+      checked(H5Ldelete(file_, table.name().c_str(), H5P_DEFAULT));
     const Handle group = new_group(table.name().c_str());
     set_text(group, "description", table.description());
     if (table.version() != 1) set_text(group, "version", std::to_string(table.version()));
@@ -113,6 +135,7 @@ class ProfileWriter::File {
   }
 
   void write_table(const AnyTable& table) {
+    if (stays_blank(table)) return;
     const char* const name = table.name().c_str();
     if (!writers_.contains(name)) writer_of(table).append(table);
     const auto own = writers_.extract(name);
@@ -128,14 +151,16 @@ class ProfileWriter::File {
   hdf5::Destination destination_;
   std::map<std::string, hdf5::TableWriter> writers_;
   std::map<std::string, hdf5::TableWriter> drafts_;
+  std::map<std::string, std::size_t> blank_columns_;  // of each table that is still the blank one
   Handle scalar_{H5Screate(H5S_SCALAR)};
   Handle attribute_text_ = hdf5::text_type(1);
   Handle group_properties_{H5Pcreate(H5P_GROUP_CREATE)};
 };
 
-ProfileWriter::ProfileWriter(std::filesystem::path path, std::function<void()> progress)
+ProfileWriter::ProfileWriter(std::filesystem::path path, std::function<void()> progress,
+                             std::string_view blank)
     : path_(std::move(path)) {
-  writing([&] { file_ = std::make_unique<File>(path_, std::move(progress)); });
+  writing([&] { file_ = std::make_unique<File>(path_, std::move(progress), blank); });
 }
 
 ProfileWriter::~ProfileWriter() = default;

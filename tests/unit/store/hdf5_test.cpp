@@ -126,6 +126,26 @@ TEST_F(Hdf5File, KeepsNothingOfADraftThatHasSinceChanged) {
   }
 }
 
+TEST_F(Hdf5File, KeepsOnlyTheBlankTablesThatStayAsTheyAre) {
+  {
+    ProfileWriter writer(path);
+    for (const Profile empty; const AnyTable* table : empty.tables()) writer.draft(*table);
+  }
+  const std::string blank = contents_of(path);
+  Profile profile = sample_profile(3, 3);
+  profile.peers.clear();
+  profile.peers.add_column({"added", ColumnType::int64});
+  const Profile wanted = profile;
+  ProfileWriter writer(path, {}, blank);
+  writer.draft(profile.paths);
+  writer.append(profile.mpi);
+  profile.mpi.clear();
+  writer.finish(profile);
+  const Profile found = read_hdf5(path, [](AnyTable& table) { ADD_FAILURE() << table.name(); });
+  EXPECT_TRUE(flattened(found) == flattened(wanted));
+  EXPECT_NE(found.peers.find("added"), nullptr);
+}
+
 TEST_F(Hdf5File, SpellsOutBytesThatAreNotUtf8) {
   Profile profile = sample_profile(1, 1);
   profile.paths.edit().rows[0].region = "caf\xc3\xa9 \xff";
