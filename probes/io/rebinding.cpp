@@ -6,6 +6,7 @@
 // very definition that it would have reached, be that another tool's or a sanitizer's.
 #include <dlfcn.h>
 
+#include <bitset>
 #include <cstring>
 #include <new>
 
@@ -27,7 +28,18 @@ struct BoundHook : Hook {
 // By name. Never destroyed, and guarded by the loader's lock.
 constinit std::vector<BoundHook>* bound_hooks = nullptr;
 
+// A large program has 100,000 references. Nearly all begin unlike any hook, and need no search.
+constinit std::bitset<4096> hooked_beginnings;
+
+std::size_t beginning_of(const char* name) {
+  std::size_t hash = 0;
+  for (int at = 0; at < 4 && name[at] != '\0'; ++at)
+    hash = 37 * hash + static_cast<unsigned char>(name[at]);
+  return hash % hooked_beginnings.size();
+}
+
 const BoundHook* hook_named(const char* name) {
+  if (!hooked_beginnings[beginning_of(name)]) return nullptr;
   const auto is_before = [](const char* a, const char* b) { return std::strcmp(a, b) < 0; };
   const auto found = std::ranges::lower_bound(*bound_hooks, name, is_before, &Hook::name);
   return found != bound_hooks->end() && std::strcmp(found->name, name) == 0 ? &*found : nullptr;
@@ -118,6 +130,7 @@ void start(rank::ThreadState& thread) {
     });
     if (c_library == binding::modules().end() || !hook_stream_tables(*c_library)) return;
     bound_hooks = new std::vector(find_definitions(*c_library));
+    for (const Hook& hook : *bound_hooks) hooked_beginnings[beginning_of(hook.name)] = true;
     std::ranges::for_each(binding::modules(), hook_module);
     binding::watch_new_modules(hook_module);
   }
