@@ -25,7 +25,7 @@ constexpr IncidentNote incident_notes[] = {
      "There were more communicators than are recorded. The later ones have no name or size."},
     {"events",
      "A thread's counters could not be opened or read, so its events are not counted. If there "
-     "are many threads, raise the limit on open files (ulimit -n)."},
+     "are many threads, raise the limit on open files (ulimit -n). Otherwise, name fewer events."},
     {"limit",
      "An MPI call never returned, as when an error handler leaves by longjmp. That call and its "
      "thread's later ones, up to MPI_Finalize, were missed, so MPI counts and times are too low."},

@@ -134,8 +134,8 @@ def test_the_page_draws_a_window_with_its_messages(product):
     with chromium() as browser:
         browser.open("page.html")
         text = browser.one("#critical-path").text
-        share = round(100 * report["critical_path"]["ranks"][0]["share"])
-        assert f"rank 2 {share}%" in text
+        first = report["critical_path"]["ranks"][0]
+        assert f"rank {first['rank']} {first['share']:.0%}" in text
         assert len(browser.all("#critical-path .message")) == 5 * 4
         browser.one("#critical-path svg").send_keys("\ue015", "\ue014" * 8)
         assert re.search(r"Rank 1 at .*: (working|in MPI_)", browser.one("#critical-path").text)

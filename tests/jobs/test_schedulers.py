@@ -164,7 +164,7 @@ def test_a_sites_task_prolog_profiles_each_step_and_harms_nothing_else(slurm, pr
     untouched = product.build("untouched.c", package=None)
     for _ in range(2):
         run(slurm.on("alpha", *srun(OPENMPI, prolog), untouched), site)
-    others = run(slurm.on("alpha", *srun(OPENMPI, prolog), "hostname"), site)
+    others = run(slurm.on("alpha", *srun(OPENMPI, prolog, "--quiet"), "hostname"), site)
     assert (sorted(others.stdout.split()), others.stderr) == (["alpha"] * 2 + ["beta"] * 2, "")
     assert [product.report(name)["ranks"] for name in files()] == [4, 4]
 

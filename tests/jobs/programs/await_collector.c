@@ -48,12 +48,26 @@ static int find_collector(void) {
   return found;
 }
 
+// One of its threads maps the segment, and then wakes another to read symbols and open the rings.
+static int is_asleep(int collector) {
+  char name[300];
+  snprintf(name, sizeof name, "/proc/%d/task", collector);
+  DIR* threads = opendir(name);
+  if (threads == NULL) return 0;
+  int awake = 0;
+  for (struct dirent* entry; (entry = readdir(threads)) != NULL;) {
+    snprintf(name, sizeof name, "task/%s/status", entry->d_name);
+    awake += entry->d_name[0] != '.' && count_lines(collector, name, "S (sleeping)", NULL) == 0;
+  }
+  closedir(threads);
+  return awake == 0;
+}
+
 int await_collector(void) {
   static int collector;
   do {
     usleep(100000);
     if (collector == 0) collector = find_collector();
-    // It opens the rings straight after mapping the segment, with no sleep in between.
-  } while (collector == 0 || count_lines(collector, "status", "S (sleeping)", NULL) == 0);
+  } while (collector == 0 || !is_asleep(collector));
   return count_lines(collector, "maps", "[perf_event]", NULL);
 }
