@@ -1,6 +1,7 @@
 #include "cli/options.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/lexical_cast.hpp>
 #include <boost/program_options.hpp>
 #include <cmath>
@@ -27,6 +28,18 @@ struct Options::State {
   std::vector<std::pair<std::string, std::string*>> operands;
   std::pair<std::string, std::vector<std::string>*> further_operands;
   std::vector<std::string>* command = nullptr;
+  std::vector<std::string> other_formats;  // than the default
+
+  void warn_of_misleading_name(const po::variables_map& given) const {
+    if (given.count("output") == 0 || given.count("format") != 0) return;
+    const auto& file = given["output"].as<std::string>();
+    for (const std::string& format : other_formats) {
+      if (boost::iends_with(file, "." + format)) {
+        std::cerr << "mpitally: warning: A file's name does not choose its form. Add --format "
+                  << format << " for that.\n";
+      }
+    }
+  }
 
   bool takes_next_word(const std::string& word) const {
     const std::string name = word.starts_with("--") ? word.substr(2) : word;
@@ -100,6 +113,8 @@ Options& Options::choice(const char* names, std::vector<std::string> choices, st
   std::string listed;
   for (const std::string& choice : choices) listed += (listed.empty() ? "" : ", ") + choice;
   const std::string name = long_name(names);
+  if (name == "--format")
+    std::ranges::remove_copy(choices, std::back_inserter(state_->other_formats), value);
   const auto check = [choices = std::move(choices), listed, name](const std::string& given) {
     if (std::find(choices.begin(), choices.end(), given) == choices.end()) {
       throw UsageError(name + " takes one of " + listed + ", not '" + given + "'");
@@ -149,6 +164,7 @@ bool Options::parse(const Arguments& arguments) {
     }
     po::notify(given);
     state_->bind_operands(po::collect_unrecognized(parsed.options, po::include_positional));
+    state_->warn_of_misleading_name(given);
     return true;
   } catch (const po::error& error) {
     throw UsageError(error.what());

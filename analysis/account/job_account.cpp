@@ -66,14 +66,18 @@ std::vector<IntervalAccount> accounts_over_time(const Profile& profile) {
 
 OuterTime outer_time(const Profile& profile) {
   OuterTime outer;
+  std::int32_t ranks = 0;
   for (const RankRow& rank : profile.ranks) {
+    ranks += rank.state != RankState::missing ? 1 : 0;
     outer.before_init = std::fmax(outer.before_init, rank.before_init_seconds);
     outer.after_finalize = std::fmax(outer.after_finalize, rank.after_finalize_seconds);
   }
   for (const MpiSummaryRow& row : profile.mpi_summary) {
     const double least = row.totals.seconds.min;
     if (row.kind == CallKind::init) outer.in_init = std::fmax(outer.in_init, least);
-    if (row.kind == CallKind::finalize) outer.in_finalize = std::fmax(outer.in_finalize, least);
+    // Until all ranks have come, the time in MPI_Finalize is waiting for those that still run.
+    if (row.kind == CallKind::finalize && row.totals.ranks >= ranks)
+      outer.in_finalize = std::fmax(outer.in_finalize, least);
   }
   return outer;
 }

@@ -66,11 +66,14 @@ std::string describe_cause(const Cause& cause, std::string_view than) {
   const auto name = [](const Excess& excess) {
     return shortened_at_start(excess.part.shown(), 80);
   };
-  const auto takes = [&](std::string_view subject, double seconds) {
-    return fmt::format("{} takes {} {}{}", subject, format_seconds(std::abs(seconds)),
-                       seconds > 0 ? "more" : "less", than);
+  const auto amount = [](const Excess& excess) {
+    return (excess.is_estimate ? "~" : "") + format_seconds(std::abs(excess.seconds));
   };
-  if (cause.outside) return takes(name(*cause.outside), cause.outside->seconds);
+  const auto takes = [&](std::string_view subject, const Excess& excess) {
+    return fmt::format("{} takes {} {}{}", subject, amount(excess),
+                       excess.seconds > 0 ? "more" : "less", than);
+  };
+  if (cause.outside) return takes(name(*cause.outside), *cause.outside);
   const std::optional<Excess>& place = cause.code ? cause.code : cause.region;
   // Where the change is spread over activities, the place explains more than any of them.
   const bool place_leads = place && cause.activity && cause.imbalance_seconds == 0 &&
@@ -78,22 +81,22 @@ std::string describe_cause(const Cause& cause, std::string_view than) {
                            place->seconds / cause.activity->seconds > 1.25;
   std::string text;
   if (cause.imbalance_seconds != 0) {
-    text = takes("waiting for the slowest rank", cause.imbalance_seconds);
+    text = takes("waiting for the slowest rank", {.seconds = cause.imbalance_seconds});
   } else if (cause.activity && !place_leads) {
-    text = takes(name(*cause.activity), cause.activity->seconds);
+    text = takes(name(*cause.activity), *cause.activity);
   }
   if (place && text.empty()) {
-    text = takes(name(*place), place->seconds);
+    text = takes(name(*place), *place);
   } else if (place && place->seconds / cause.seconds >= 0.5) {
     text += ", chiefly in " + name(*place);
   } else if (place) {
-    text += fmt::format(", with {} in {}", format_seconds(std::abs(place->seconds)), name(*place));
+    text += fmt::format(", with {} in {}", amount(*place), name(*place));
   }
   if (cause.code && cause.region) text += ", in the region " + name(*cause.region);
   if (cause.file && !text.empty()) text += ", on the file " + name(*cause.file);
   if (place_leads) {
     text += fmt::format("; of the activities, {} has the largest part, {}", name(*cause.activity),
-                        format_seconds(std::abs(cause.activity->seconds)));
+                        amount(*cause.activity));
   }
   return text;
 }

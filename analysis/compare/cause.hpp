@@ -13,6 +13,7 @@ namespace mpitally::analysis {
 struct Excess {
   Part part;
   double seconds = 0;  // negative for a gain
+  bool is_estimate = false;
 };
 
 struct Cause {

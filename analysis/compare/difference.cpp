@@ -165,7 +165,7 @@ Cause cause_of(const Difference& difference) {
   std::vector<Excess> excesses;
   const double sign = std::copysign(1.0, slowdown);
   for (const PartChange& change : difference.changes) {
-    const Excess excess{change.part, change.seconds.estimate};
+    const Excess excess{change.part, change.seconds.estimate, change.is_estimate};
     if (difference.whole && has_changed_outside(difference, change) &&
         sign * excess.seconds > std::max(sign * change_of(&Run::seconds), 0.0))
       return {.seconds = excess.seconds, .outside = excess};

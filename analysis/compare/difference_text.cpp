@@ -44,7 +44,7 @@ std::string describe_counts(const PartChange& change, bool unchanged_too) {
 std::string why_inconclusive(const Difference& difference) {
   const Interval slowdown = difference.judged().slowdown;
   if (std::isnan(slowdown.low))
-    return "Noise cannot be told without two runs a side; five is better.";
+    return "Telling a change from noise takes two runs of each version, and five are better.";
   if (slowdown.low > difference.threshold || slowdown.high <= difference.threshold) {
     return "An incomplete run cannot settle it.";
   }
@@ -262,6 +262,9 @@ std::string render_text(const Difference& difference, const TextStyle& style) {
                                        {"change"},
                                        {"how", Column::text}};
   page.table(columns, page.has_room_for(columns, rows) ? rows : with_continuations(rows));
+  page.paragraph(
+      "A region's or a file's time is its slowest rank's; the others are means over ranks.",
+      Tone::faint);
   if (rows.size() < difference.changes.size()) {
     page.paragraph(fmt::format("--format json or html lists all {}.", difference.changes.size()),
                    Tone::faint);

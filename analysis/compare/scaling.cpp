@@ -171,7 +171,9 @@ void find_lagging_parts(Scaling& scaling) {
   std::vector<Excess> excesses;
   for (const Part& part : parts_of(scaling.runs)) {
     if (part.kind == Part::event || part.kind == Part::outside) continue;
-    excesses.push_back({part, beyond_ideal(scaling, seconds_in(part))});
+    const bool is_estimate =
+        std::ranges::any_of(scaling.runs, [&](const Run& run) { return run.estimates(part); });
+    excesses.push_back({part, beyond_ideal(scaling, seconds_in(part)), is_estimate});
     if (auto lag = lag_of(scaling, part)) scaling.lagging.push_back(std::move(*lag));
   }
   drop_outer_paths(scaling.lagging, [](const LaggingPart& lag) { return lag.lost_seconds; });

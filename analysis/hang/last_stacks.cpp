@@ -194,15 +194,17 @@ std::string describe_last_place(const Profile& profile, const Stacks& stacks,
     ThreadStackRow first;
     Ranks ranks;
   };
-  // By whether they are outside MPI, their state, and their function.
-  std::map<std::tuple<bool, std::string, std::int32_t>, RanksAtFrame> places;
+  // By whether they are outside MPI, their state, their function, and in MPI their line.
+  std::map<std::tuple<bool, std::string, std::int32_t, std::int32_t>, RanksAtFrame> places;
   for (const RankRow& rank : profile.ranks) {
     const ThreadStackRow* stored = principal_stack(profile, rank.rank, positions[rank.rank]);
     if (rank.state != RankState::partial || stored == nullptr) continue;
     const ThreadStackRow row = with_call_path(stacks, positions[rank.rank], *stored);
     const std::int32_t frame = own_frame(stacks, row.stack_id);
-    RanksAtFrame& place = places[{!positions[rank.rank].waits(), describe_state(row),
-                                  frame < 0 ? -1 : stacks.frame(frame).code}];
+    const bool waits = positions[rank.rank].waits();
+    RanksAtFrame& place =
+        places[{!waits, describe_state(row), frame < 0 ? -1 : stacks.frame(frame).code,
+                frame < 0 || !waits ? 0 : stacks.frame(frame).line}];
     if (place.ranks.empty()) place.first = row;
     place.ranks.push_back(rank.rank);
   }

@@ -100,8 +100,8 @@ std::vector<std::string> summary_of(const Survey& survey) {
     const std::string hours = format_hours(ending.core_hours);
     if (ending.name == "hang") {
       sentences.push_back(
-          fmt::format("{} hung, with {} core-hours; {} of those passed standing still.", who, hours,
-                      format_hours(ending.stalled_core_hours)));
+          fmt::format("{} hung, using {} core-hours, of which {} came after the hang began.", who,
+                      hours, format_hours(ending.stalled_core_hours)));
     } else if (ending.name == "killed") {
       sentences.push_back(fmt::format("{} hit a time limit or {} cancelled, with {} core-hours.",
                                       who, ending.count == 1 ? "was" : "were", hours));

@@ -54,10 +54,10 @@ void add_completeness(const Inquiry& inquiry, Caveats& caveats) {
 
 void add_disturbances(const Inquiry& inquiry, Caveats& caveats) {
   if (inquiry.comparable && inquiry.most_queued_seconds >= inquiry.least_seconds) {
-    caveats.push_back(
-        {"contention", fmt::format("Ranks waited up to {} for a CPU. That lengthens their times, "
-                                   "and no rank is blamed for what it could explain.",
-                                   format_seconds(inquiry.most_queued_seconds))});
+    caveats.push_back({"contention", fmt::format("Waiting for a CPU held ranks up for as much as "
+                                                 "{} of the run. That lengthens their times, "
+                                                 "and no rank is blamed for what it could explain.",
+                                                 format_seconds(inquiry.most_queued_seconds))});
   }
   const auto& threads = inquiry.profile.threads;
   const auto listener = std::find_if(threads.begin(), threads.end(),

@@ -23,13 +23,14 @@ void write_path_shares(const PathShares& path, const std::vector<Line>& lines, c
 }
 
 void write_delays(const PathShares& path, Page& page) {
-  page.paragraph(fmt::format("A rank waits {} for late senders, {} for late receivers and {} in "
-                             "collectives. An unchanged replay is off by {}.",
-                             format_seconds(path.late_sender_seconds),
-                             format_seconds(path.late_receiver_seconds),
-                             format_seconds(path.collective_wait_seconds),
-                             format_percent(std::abs(path.replay_error))),
-                 Tone::plain, "  ");
+  page.paragraph(
+      fmt::format(
+          "A rank waits {} for late senders, {} for late receivers and {} in "
+          "collectives. Replaying the calls as they were gives the measured time to within {}.",
+          format_seconds(path.late_sender_seconds), format_seconds(path.late_receiver_seconds),
+          format_seconds(path.collective_wait_seconds),
+          format_percent(std::abs(path.replay_error))),
+      Tone::plain, "  ");
   if (path.clock_error > 0) {
     page.paragraph(
         fmt::format("The hosts' clocks agree within {}.", format_seconds(2 * path.clock_error)),

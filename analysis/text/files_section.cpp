@@ -59,11 +59,12 @@ void write_files_section(const Report& report, Page& page) {
   const bool matters =
       io.coverage() < 0.8 && unseen > 1e7 * report.job.ranks * std::max(report.job.seconds, 1.0);
   if (io.coverage() >= 0 && (detailed || matters)) {
-    page.paragraph(fmt::format("The I/O probe saw {} of the {} that the ranks read and wrote; {} "
-                               "of that was on files.",
-                               format_percent(io.coverage()), format_bytes(io.process_bytes),
-                               format_bytes(io.file_bytes)),
-                   Tone::faint);
+    page.paragraph(
+        fmt::format("By the kernel's count, the ranks read and wrote {}, which includes MPI's own "
+                    "start. The I/O probe saw {} of that, with {} on files.",
+                    format_bytes(io.process_bytes), format_percent(io.coverage()),
+                    format_bytes(io.file_bytes)),
+        Tone::faint);
   }
 }
 

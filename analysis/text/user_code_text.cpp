@@ -120,8 +120,8 @@ bool write_charged_functions(const UserCode& code, std::size_t most, double leas
     const CodeTime& time = function.time;
     if (rows.size() == most || time.share < least_share) break;
     marked = marked || time.rests_on_few_samples();
-    const std::string slowest =
-        fmt::format("{} ({})", format_seconds(function.most_seconds), function.most_rank);
+    const std::string slowest = fmt::format(
+        "{} ({})", seconds_of_code(function.most_seconds, time.is_estimate()), function.most_rank);
     rows.push_back(
         {function.label, share_of_code(time), seconds_of_code(time.seconds, time.is_estimate()),
          function.most_rank < 0 ? "" : slowest, name_libraries(function), function.line});

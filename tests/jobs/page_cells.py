@@ -39,8 +39,9 @@ def marked(value, is_estimate):
     return value, "~" if is_estimate and value else ""
 
 
-def slowest(spread):
-    return spread["max"], f" ({spread['max_rank']})"
+def slowest(spread, is_estimate=False):
+    value, mark = marked(spread["max"], is_estimate)
+    return None if spread["max_rank"] is None else (value, f"{mark} ({spread['max_rank']})")
 
 
 def share(row):
@@ -101,7 +102,7 @@ def function_cells(row):
         "Function": row["function"],
         "Share": share(row),
         "Mean": marked(row["seconds"]["mean"], True),
-        "Max (rank)": slowest(row["seconds"]),
+        "Max (rank)": slowest(row["seconds"], True),
         "Hottest line": row["hottest_line"],
         "Library or program": row["module"].rpartition("/")[2],
     }
@@ -112,9 +113,7 @@ def charged_cells(row):
         "Function": row["name"],
         "Share": share(row),
         "Time": marked(row["seconds"], row["estimated"]),
-        "Max (rank)": None
-        if row["max_rank"] is None
-        else (row["max_seconds"], f" ({row['max_rank']})"),
+        "Max (rank)": slowest({**row, "max": row["max_seconds"]}, row["estimated"]),
         "Line": row["line"] or "",
     }
 
@@ -171,7 +170,7 @@ def assert_text(browser, text):
         ("#regions-table", ["Region", "Calls", "Time", "Self", "In MPI", "Min", "Max (rank)"]),
         ("#calls-table", ["Calls", "Time", "Of run", "Max (rank)"]),
         ("#waiting-table", ["Waiting", "Transfer", "Sampled"]),
-        ("#charged-table", ["Function", "Share", "Time"]),
+        ("#charged-table", ["Function", "Share", "Time", "Max (rank)"]),
         ("#files-table", ["Max time", "Written", "Read"]),
         ("#ranks-table", ["Rank", "Useful", "In MPI", "On CPU", "CPU wait", "Memory"]),
     ]:

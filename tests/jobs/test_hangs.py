@@ -6,6 +6,7 @@ import os
 import signal
 
 import pytest
+from browser import chromium
 from harness import OPENMPI, started, wait_until
 
 # The culprits, and how the message starts.
@@ -79,6 +80,9 @@ def test_hangs_are_diagnosed_while_the_job_lives_and_after_it_is_killed(product)
         check_diagnosis(product, fault)
         assert report_on(product, fault)["outcome"]["status"] == "incomplete"
     assert report_on(product, "long_computation")["findings"] == []
+    # Rank 1 alone is in MPI_Finalize.
+    skipped = report_on(product, "skipped_barrier")
+    assert skipped["overheads"]["finalize_seconds"] is None
 
 
 @pytest.mark.slow
@@ -94,6 +98,10 @@ def test_a_deadlock_is_named_in_a_job_that_is_killed_before_it_counts_as_stalled
         wait_until(has_waited, "the ranks to wait", pause=0.5)
         kill({fault: job})
     check_diagnosis(product, fault)
+    product.cli("report", f"{fault}.h5", "--format", "html", "-o", "page.html")
+    with chromium() as browser:
+        browser.open("page.html")
+        assert browser.one("#timeline .stall").text == "The hang begins"
 
 
 @pytest.mark.parametrize("fault", ["segfault", "abort"])

@@ -331,6 +331,19 @@ def test_the_page_of_diff_says_what_became_slower(product, browser):
     assert_fits(browser)
 
 
+def test_a_long_name_of_wide_letters_stays_within_the_chart_of_changes(product, browser):
+    base, new = (stencil(f"{work}.h5", work=work, name="W" * 240) for work in (4.0, 8.0))
+    open_comparison(product, browser, "diff", "--base", base, "--new", new)
+    (label, *_) = (each for each in browser.all("#changes svg text") if "WWW" in each.text)
+    assert label.rect["x"] >= browser.one("#changes svg").rect["x"]
+
+
+def test_a_page_that_is_asked_for_only_by_its_name_gets_a_warning(product):
+    command = ["report", stencil("profile.h5"), "-o", "page.HTML"]
+    assert "Add --format html" in product.cli(*command).stderr
+    assert product.cli(*command, "--format", "text").stderr == ""
+
+
 def test_the_page_of_scale(product, browser):
     runs = [stencil(f"{p}.h5", p, halo=math.log2(p), name=HOSTILE) for p in (4, 16, 64, 256)]
     assert_scale(browser, open_comparison(product, browser, "scale", *runs, "--weak"))

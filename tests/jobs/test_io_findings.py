@@ -56,7 +56,7 @@ def test_the_report_lists_files_and_says_how_much_was_seen(product):
     assert 0.99 < io["coverage"] <= 1
     text = product.cli("report", "profile.h5", "--all").stdout
     assert re.search(r"restart_0_00000.dat +posix .* 336 MB +40 ", text)
-    assert "The I/O probe saw" in text
+    assert "The I/O probe saw" in " ".join(text.split())
 
 
 def test_counter_readings_are_not_the_programs_reads(product, counters):

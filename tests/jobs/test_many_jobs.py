@@ -204,7 +204,8 @@ def test_a_hang_counts_whole_and_tells_how_long_it_stood_still(jobs):
         file["waits/kind"], file["waits/peer"] = [0, 0], [1, 0]
     [row] = jobs.rows(".", "--by", "ending")
     assert (row["ending"], row["lost_core_hours"], row["stalled_core_hours"]) == ("hang", 2, 1.5)
-    assert "1 job hung, with 2 core-hours; 1.5 of those passed standing still." in jobs(".").stdout
+    hung = "1 job hung, using 2 core-hours, of which 1.5 came after the hang began."
+    assert hung in jobs(".").stdout
 
 
 def test_cores_are_the_working_threads_that_have_room(jobs):

@@ -123,15 +123,15 @@ function showCentre(page) {
     ]),
     days.length ? widePlot((room) => centreTrend(sheets.day, room)) : "",
     remark(
-      "Lost is what fixing a job's findings would save. A job that crashed, hung or was killed " +
+      "Lost is what fixing a job's top cause would save. A job that crashed, hung or was killed " +
         "counts whole, since its profile does not show what checkpoints it left.",
     ),
   );
-  // The sheet, its name in the menu if it has one, its title, and what is said if it is empty.
+  // The sheet, its name in the menu if it has one, and its title.
   const parts = [
     ["jobs", "Jobs", "Jobs, with the largest loss first"],
-    ["slow_hosts", "Slow hosts", "Hosts that are slow in unrelated jobs", "None is found."],
-    ["slowdowns", "Slowdowns", "Programs that became slower", "None is found."],
+    ["slow_hosts", "Slow hosts", "Hosts that are slow in unrelated jobs"],
+    ["slowdowns", "Slowdowns", "Programs that became slower"],
     ["user", "Sums", "By user"],
     ["program", "", "By program"],
     ["cause", "", "By top cause"],
@@ -141,11 +141,10 @@ function showCentre(page) {
   ];
   /** @type {[string, HTMLElement][]} */
   const sections = [["Trend", overview]];
-  for (const [name, label, title, ifEmpty] of parts) {
+  for (const [name, label, title] of parts) {
     const limit = name === "jobs" ? 20 : 10;
-    const hasRows = sheets[name]?.rows.length > 0;
-    if (!hasRows && !ifEmpty) continue;
-    const content = hasRows ? centreTable(name, sheets[name], limit) : remark(ifEmpty);
+    if (!sheets[name]?.rows.length) continue;
+    const content = centreTable(name, sheets[name], limit);
     if (label) sections.push([label, element("div", { id: `to-${name}` })]);
     sections[sections.length - 1][1].append(section(name, title, content));
   }

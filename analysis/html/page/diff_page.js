@@ -40,17 +40,38 @@ function changeInTime({ seconds: { estimate }, estimated }) {
   return estimateMark(estimate, estimated) + signedDuration(estimate);
 }
 
+/** @param {string} text */
+function labelWidth(text) {
+  const pen = /** @type {CanvasRenderingContext2D} */ (
+    document.createElement("canvas").getContext("2d")
+  );
+  pen.font = `12px ${getComputedStyle(document.body).fontFamily}`;
+  return pen.measureText(text).width;
+}
+
+/**
+ * As much of a label's end as fits.
+ * @param {string} text
+ * @param {number} width
+ */
+function endWithin(text, width) {
+  if (labelWidth(text) <= width) return text;
+  let letters = [...text].slice(-200);
+  while (letters.length > 1 && labelWidth(`…${letters.join("")}`) > width)
+    letters = letters.slice(Math.ceil(letters.length / 20));
+  return `…${letters.join("")}`;
+}
+
 /**
  * A bar for each change in time, with its interval.
  * @param {PartChange[]} changes
  * @param {number} room
  */
 function changesPlot(changes, room) {
-  const [rowHeight, letterWidth, right] = [26, 7.6, 100];
+  const [rowHeight, right] = [26, 100];
   const names = changes.map((change) => `${change.label} (${kindOf(change)})`);
-  const longest = Math.max(...names.map((name) => name.length));
-  const letters = Math.min(longest, Math.floor((0.55 * room) / letterWidth));
-  const left = letters * letterWidth + 16;
+  const labels = names.map((name) => endWithin(name, 0.55 * room));
+  const left = Math.max(...labels.map(labelWidth)) + 16;
   const plot = new Plot("The change in each part's time", {
     width: room - left - right,
     height: rowHeight * changes.length,
@@ -66,10 +87,9 @@ function changesPlot(changes, room) {
   plot.bottomAxis(x, x.ticks(plot.width / 110), signedDuration, "Change in time");
   changes.forEach((change, row) => {
     const { estimate, low, high } = change.seconds;
-    const name = names[row];
     const y = (row + 0.5) * rowHeight;
     const end = x(estimate ?? 0);
-    plot.label(name.length > letters ? `…${name.slice(1 - letters)}` : name, -10, y + 4, "end");
+    plot.label(labels[row], -10, y + 4, "end");
     plot.label(changeInTime(change), plot.width + right - 8, y + 4, "end");
     plot.box(
       Math.min(x(0), end),

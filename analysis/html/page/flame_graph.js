@@ -239,10 +239,13 @@ function chargedTable(report, functions) {
         estimated: (row) => row.estimated,
       },
       ...amongRanks(report, [
-        maxColumn((/** @type {ChargedFunction} */ row) => ({
-          max: row.max_seconds,
-          max_rank: row.max_rank,
-        })),
+        maxColumn(
+          (/** @type {ChargedFunction} */ row) => ({
+            max: row.max_seconds,
+            max_rank: row.max_rank,
+          }),
+          (row) => row.estimated,
+        ),
       ]),
       { title: "Of that, in", value: libraries, optional: true },
       { title: "Line", value: (row) => row.line ?? "", optional: true },

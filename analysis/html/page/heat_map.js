@@ -113,13 +113,13 @@ function timelinePlot({ groups, timeline, report }, quantity, room) {
     const scale = linearScale(0, d3.max(values, (value) => value) ?? 1);
     paintCells(plot, timeline.columns, values, scale, format);
   }
-  const stalled = report.outcome.stalled_seconds;
-  if (stalled && report.findings.some(({ kind }) => kind === "hang")) {
+  const stalled = report.findings.find(({ kind }) => kind === "hang")?.seconds;
+  if (stalled) {
     const x = time(Math.max(timeline.seconds - stalled, 0));
     plot.box(x - 1, -12, 2, height + 12, "var(--bad)");
     const late = x > plot.width / 2;
     plot
-      .label("The last MPI call to complete", x + (late ? -6 : 6), -3, late ? "end" : "start")
+      .label("The hang begins", x + (late ? -6 : 6), -3, late ? "end" : "start")
       .attr("class", "stall");
   }
   plot.explore(timeline.columns, groups.count, (column, row) => {

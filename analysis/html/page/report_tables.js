@@ -10,13 +10,14 @@ function omissionRemark(count) {
 /**
  * @template Row
  * @param {(row: Row) => {max: Measured, max_rank: Measured}} spread
+ * @param {(row: Row) => boolean} [estimated]
  * @returns {TableColumn<Row>}
  */
-function maxColumn(spread) {
+function maxColumn(spread, estimated) {
   /** @param {Row} row */
   const show = (row) => {
     const { max, max_rank: rank } = spread(row);
-    return rank === null ? "–" : `${duration(max)} (${rank})`;
+    return rank === null ? "–" : `${estimateMark(max, estimated?.(row))}${duration(max)} (${rank})`;
   };
   const value = (/** @type {Row} */ row) =>
     spread(row).max_rank === null ? null : spread(row).max;
@@ -241,7 +242,12 @@ function functionsSection(report) {
           estimated: () => true,
           optional: true,
         },
-        ...amongRanks(report, [maxColumn((/** @type {HotFunction} */ row) => row.seconds)]),
+        ...amongRanks(report, [
+          maxColumn(
+            (/** @type {HotFunction} */ row) => row.seconds,
+            () => true,
+          ),
+        ]),
         { title: "Hottest line", value: (row) => row.hottest_line, optional: true },
         {
           title: "Library or program",

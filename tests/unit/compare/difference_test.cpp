@@ -269,6 +269,14 @@ TEST(Difference, APathIsLabelledAsInTheRunThatSawMostOfIt) {
   EXPECT_HOLDS(headline_of(compare_runs({slow}, {quick}, 0.03)), "dump > sprintf takes");
 }
 
+TEST(Difference, TheHeadlineMarksAnEstimate) {
+  NoisyRuns source(0);
+  auto slow = source.make({{"a", 6}});
+  EXPECT_HOLDS(headline_of(compare_runs({source.make({{"a", 1}})}, {slow}, 0.03)), "takes 5.00 s");
+  for (const auto& [part, cost] : slow.parts) slow.estimated_parts.insert(part);
+  EXPECT_HOLDS(headline_of(compare_runs({source.make({{"a", 1}})}, {slow}, 0.03)), "takes ~5.00 s");
+}
+
 TEST(Difference, TheCauseIsNeverWithinALibrary) {
   EXPECT_HOLDS(headline_of(difference_in({"main;dump;libc.so+0x10@libc"}, false)),
                "chiefly in main > dump.");

@@ -105,6 +105,23 @@ TEST(LastPlace, IsTheExactPathOfACallAndNotAnEarlierSample) {
   EXPECT_HOLDS(ended_in_a_call().report().outcome.last_place, "running in halo (app.c:2)");
 }
 
+TEST(LastPlace, DoesNotGiveRanksInOtherCallsTheLineOfTheFirst) {
+  MadeStacks job({9, 9, 9}, 10);
+  job.profile.job.complete = false;
+  const std::int32_t site = job.site("MPI_Recv", CallKind::other);
+  for (const std::int32_t rank : {0, 1, 2}) {
+    job.rank(rank).state = RankState::partial;
+    job.rank(rank).ending = Ending::signaled;
+    job.rank(rank).signal = SIGTERM;
+    ThreadRow thread{rank, 0, 1, false, -1, site, true, 9.99};
+    thread.stack_id = job.stack(rank == 0 ? "main:4" : "main:7");
+    job.profile.threads.edit().rows.push_back(thread);
+    job.profile.thread_stacks.edit().rows.push_back(
+        {rank, 0, 1, thread.stack_id, "running", "", "", "exact"});
+  }
+  EXPECT_HOLDS(job.report().outcome.last_place, "ranks 1-2 were in MPI, running in main (app.c:7)");
+}
+
 TEST(LastPlace, OfACrashLacksOurWrappersAndNamesOnlyTheUsersCode) {
   MadeStacks job = ended_in_a_call();
   job.rank(0).signal = SIGSEGV;
