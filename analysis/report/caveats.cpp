@@ -116,6 +116,19 @@ void add_gaps_in_account(const Profile& profile, const Report& report, Caveats& 
                    name_some(missing, missing.size()))});
 }
 
+void add_missing_names(const UserCode& code, Caveats& caveats) {
+  constexpr double least_share = 0.05;
+  const auto unnamed = std::ranges::find_if(code.functions, [](const ChargedFunction& function) {
+    return function.time.share >= least_share &&
+           function.code.name.find("+0x") != std::string::npos;
+  });
+  if (unnamed == code.functions.end()) return;
+  caveats.push_back(
+      {"symbols", fmt::format("{} is an offset in a file whose symbols were not found. For names, "
+                              "profile a build that is not stripped, or install its debug package.",
+                              shortened(unnamed->code.name, 80))});
+}
+
 void add_event_reasons(const Profile& profile, Caveats& caveats) {
   std::map<std::pair<bool, std::string>, std::vector<std::string>> by_reason;
   for (const EventRow& event : profile.events) {
@@ -186,6 +199,7 @@ std::vector<Caveat> list_caveats(const Inquiry& inquiry, const Report& report) {
             : fmt::format(" (rank {} and {} more)", note.first_rank, std::int64_t{note.ranks} - 1);
     caveats.push_back({note.kind, as_sentence(note.text) + whose});
   }
+  add_missing_names(report.code, caveats);
   add_event_reasons(profile, caveats);
   add_event_scope(report, caveats);
   if (profile.ranks.size() == 1 && !profile.job.mpi_library.empty()) {

@@ -226,6 +226,10 @@ std::string Stacks::name_library(std::int32_t frame_id) const {
   if (frame_id < 0) return "";
   const Code& called = code(frame_id);
   if (called.kind == CodeKind::kernel) return "the kernel";
+  // The C library binds gettimeofday and time straight to this, which names little of its code.
+  const std::int32_t caller = frames_[frame_id].parent;
+  if (called.name == "[vdso]" && caller >= 0 && code(caller).kind == CodeKind::user)
+    return "reading the clock";
   const std::string library = shortened(library_name(called.module), 30);
   const bool is_plain = called.module.find(".so") == std::string::npos ||
                         called.kind == CodeKind::mpi || called.name.starts_with(library) ||

@@ -36,6 +36,16 @@ TEST(UserCode, ChargesLibrariesToEachSolverForTheJobAndForARank) {
   EXPECT_DOUBLE_EQ(job.report({.rank = 1}).code.functions.at(0).time.seconds, 5);
 }
 
+TEST(UserCode, OffsetsAndTheClockAreExplained) {
+  MadeStacks job({10}, 10);
+  job.sampled("main;app+0x1a20", {6});
+  job.sampled("main;poll;[vdso]@libc", {4});
+  const Report report = job.report();
+  EXPECT_EQ(report.code.functions.at(1).libraries.at(0).label, "reading the clock");
+  EXPECT_HOLDS(render_text(report, {}), "app+0x1a20 is an offset in a file whose symbols");
+  EXPECT_EQ(std::ranges::count(two_solvers().report().caveats, "symbols", &Caveat::kind), 0);
+}
+
 TEST(UserCode, TheTreeMarksEstimatesAndNotExactTimes) {
   const std::string text = render_call_trees(two_solvers().report({.top_down = true}), {});
   EXPECT_HOLDS(text, "  pressure             60%  ~6.00 s");
