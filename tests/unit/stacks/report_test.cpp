@@ -38,11 +38,11 @@ TEST(UserCode, ChargesLibrariesToEachSolverForTheJobAndForARank) {
 
 TEST(UserCode, OffsetsAndTheClockAreExplained) {
   MadeStacks job({10}, 10);
-  job.sampled("main;app+0x1a20", {6});
+  job.sampled("main;app+0x1a2f", {6});
   job.sampled("main;poll;[vdso]@libc", {4});
   const Report report = job.report();
   EXPECT_EQ(report.code.functions.at(1).libraries.at(0).label, "reading the clock");
-  EXPECT_HOLDS(render_text(report, {}), "app+0x1a20 is an offset in a file whose symbols");
+  EXPECT_HOLDS(render_text(report, {}), "app+0x1a2f is an offset in a file whose symbols");
   EXPECT_EQ(std::ranges::count(two_solvers().report().caveats, "symbols", &Caveat::kind), 0);
 }
 
