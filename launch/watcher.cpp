@@ -24,6 +24,8 @@ namespace {
 struct Heard {
   bool reached_mpi = false;
   bool cause_told = false;
+  bool expects_profile = false;
+  bool knows_profile = false;
   std::set<std::string> unannounced;
 };
 
@@ -62,6 +64,9 @@ bool hear_notice(int notices, Heard& heard) {
   const std::string path(text.begin() + 1, text.begin() + size);
   if (notice == Notice::reached_mpi) heard.reached_mpi = true;
   if (notice == Notice::cause_told) heard.cause_told = true;
+  if (notice == Notice::profile_expected) heard.expects_profile = true;
+  if (notice == Notice::profile_begun || notice == Notice::profile_announced)
+    heard.knows_profile = true;
   if (notice == Notice::profile_begun) heard.unannounced.insert(path);
   if (notice == Notice::profile_announced) heard.unannounced.erase(path);
   return true;
@@ -77,6 +82,13 @@ Heard listen_until_end(int notices, int program) {
   Heard heard;
   pollfd events[] = {{notices, POLLIN, 0}, {program, POLLIN, 0}};
   while (events[1].revents == 0 && (::poll(events, 2, -1) >= 0 || errno == EINTR)) {
+    hear_notices(notices, heard);
+  }
+  // A short program that skips its exit handlers can end before its collector has started.
+  constexpr int most_tenths_of_a_second = 30;
+  for (int tenth = 0;
+       tenth < most_tenths_of_a_second && heard.expects_profile && !heard.knows_profile; ++tenth) {
+    ::poll(events, 1, 100);
     hear_notices(notices, heard);
   }
   return heard;

@@ -125,11 +125,12 @@ void RankConnection::on_death() {
 void RankConnection::end(const RankEnd& how) {
   monitor_->finish(how);
   const auto finished = std::move(monitor_);
+  if (!is_waiting_) left_watcher_ = finished->hello().watcher;
   handlers_.ended(*finished, *this, how);
 }
 
 void RankConnection::tell_output(const std::string& path) {
-  if (!monitor_) return;
+  if (!monitor_) return notify(left_watcher_, Notice::profile_begun, path);
   link::send_packet(socket_.get(), link::MessageType::output, path);
   notify(monitor_->hello().watcher, Notice::profile_begun, path);
 }

@@ -65,6 +65,7 @@ class RankConnection {
   FileDescriptor socket_;
   FileDescriptor process_;  // a pidfd, where the kernel has them
   std::unique_ptr<RankMonitor> monitor_;
+  std::string left_watcher_;  // of a rank that has ended without a word
   bool has_joined_ = false;
   bool is_waiting_ = false;
   bool is_spokesman_ = false;

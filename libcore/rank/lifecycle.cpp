@@ -34,6 +34,7 @@ void mpi_initialised(int world_rank, int world_size, const char* library,
   if (header.phase.get() < Phase::running) {
     if (!confirm_session(*session, world_rank, world_size)) return;
     if (world_rank == 0) notify(own_watcher(run_watcher_variable), Notice::reached_mpi);
+    notify(own_watcher(), Notice::profile_expected);
     header.world_rank.set(world_rank);
     header.world_size.set(world_size);
     header.concurrent.set(concurrent ? 1 : 0);

@@ -20,7 +20,8 @@ inline constexpr char run_watcher_variable[] = "MPITALLY_RUN_WATCHER";
 // A datagram's first byte. The path of a profile follows the last two.
 enum class Notice : char {
   reached_mpi = 'm',
-  cause_told = 'c',  // the user knows why MPI calls are not recorded
+  cause_told = 'c',        // the user knows why MPI calls are not recorded
+  profile_expected = 'e',  // the collector may be yet to choose its name
   profile_begun = 'b',
   profile_announced = 'a',  // or it will be, by the job's last rank
 };

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from altered import with_collector
+from altered import with_collector, with_slow_collector
 from endings import QUICK_SNAPSHOTS, await_snapshot, barriers, planted, processes
 from harness import MPICH, our_lines, run, started, wait_until
 from tallies import calls_of
@@ -191,12 +191,18 @@ def test_exec_names_the_profile_of_a_job_that_failed(product, mpi, how, victim):
     assert barriers(product) == planted(range(2))
 
 
-def test_exec_names_the_profile_of_a_program_that_skips_its_exit_handlers(product, mpi):
-    job = run(profiled(product, "exec", mpi.launch(2), untouched(product, mpi), "_exit"))
+@pytest.mark.parametrize("delay", [0, 0.7])
+def test_exec_names_the_profile_of_a_program_that_skips_its_exit_handlers(
+    product, mpi, tmp_path_factory, delay
+):
+    mpitally = with_slow_collector(product, tmp_path_factory.mktemp("late"), delay)
+    job = run(
+        [*mpi.launch(2), mpitally, "exec", "-o", "profile.h5", untouched(product, mpi), "_exit"]
+    )
     assert our_lines(job.stderr) == [
         f"mpitally: the profile goes to {Path('profile.h5').resolve()}"
     ]
-    wait_until(lambda: not processes(), "the collector to end")
+    wait_until(Path("profile.h5").exists, "the profile")
     assert product.report()["complete"]
 
 
