@@ -66,7 +66,9 @@ def test_functions_lines_categories_and_stacks_of_a_c_program(product, program):
     assert sum(int(count) for _, count in stacks) == report["sampling"]["samples"]
     for ending, seconds in (("main;step;heavy", 0.4), ("main;step;inlined", 0.2)):
         samples = sum(int(count) for stack, count in stacks if stack.endswith(ending))
-        assert samples / 997 == pytest.approx(seconds, rel=0.2), folded
+        # A sample that a full ring lost has its share of the seconds, but no stack.
+        lost = report["sampling"]["lost_samples"]
+        assert 0.8 * 997 * seconds - lost <= samples <= 1.2 * 997 * seconds, folded
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from harness import SANITIZER
 from openmp_builds import line_of, profile
 from pytest import approx
 
@@ -49,6 +50,9 @@ def test_a_planted_team_is_reported_as_planned(product, openmp_build, source, co
     assert efficiency["parallel"] == approx(1, abs=0.01)
     assert not efficiency["hybrid_estimated"]
     assert report["slowest_ranks"][0]["threads"] == threads
+    if SANITIZER:
+        # It takes so long to start a thread that the job computes, and its sleep is then a fault.
+        report["findings"] = [each for each in report["findings"] if each["kind"] != "sleeping"]
     assert [finding["kind"] for finding in report["findings"]] == ([kind] if kind else [])
     if kind:
         assert report["findings"][0]["saving_seconds"] == approx(saving, rel=0.2)
