@@ -31,10 +31,18 @@ bool any_being_written(const std::vector<fs::path>& journals) {
   return std::any_of(journals.begin(), journals.end(), is_being_written);
 }
 
-bool has_only_a_header(const fs::path& journal) {
+// A kill can end the first write after the header, at the end of a page of memory. Any other
+// journal without a readable frame is damaged, and is kept.
+bool is_empty_journal(const fs::path& journal) {
+  constexpr std::uintmax_t page_bytes = 4096;
   try {
-    const std::string header = make_frame(JournalReader(journal).header());
-    return fs::file_size(journal) == journal_signature.size() + header.size();
+    JournalReader reader(journal);
+    const std::uintmax_t size = fs::file_size(journal);
+    if (size == journal_signature.size() + make_frame(reader.header()).size()) return true;
+    if (size % page_bytes != 0 || size > 16 * page_bytes) return false;
+    bool has_pages = false;
+    reader.read([&](const std::vector<Page>&) { has_pages = true; });
+    return !has_pages && !reader.damaged();
   } catch (const std::runtime_error&) {
     return false;
   }
@@ -141,7 +149,7 @@ Recovery recover_profile(const fs::path& path) {
     read_hdf5(path);
     return {path};
   }
-  if (std::all_of(journals.begin(), journals.end(), has_only_a_header)) {
+  if (std::all_of(journals.begin(), journals.end(), is_empty_journal)) {
     remove_addresses(JournalReader(journals[0]).header().run, {}, output_of(journals[0]), ".");
     remove_journals(journals);
     throw std::runtime_error(path.string() +

@@ -5,13 +5,14 @@ import os
 import random
 import re
 import signal
+import struct
 import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from endings import OUTPUT, barriers, files, planted, processes
-from harness import run, started, wait_until
+from harness import SOURCE, run, started, wait_until
 
 KINDS = ["nothing", "a rank", "the launcher", "the collector", "everything"]
 
@@ -76,3 +77,14 @@ def test_random_kills_leave_no_process_no_stray_file_and_no_unreadable_profile(p
     )
     print(outcomes)
     assert outcomes["file"] >= jobs // 5
+
+
+@pytest.mark.parametrize(("size", "is_kept"), [(4096, False), (4000, True)])
+def test_a_journal_whose_first_write_a_kill_cut_short_is_removed(product, size, is_kept):
+    """The kernel ends such a write on a page. Any other length is damage."""
+    whole = (SOURCE / "tests/jobs/formats/probes-2.journal").read_bytes()
+    signature = whole.index(b"\n") + 1
+    header = whole[: signature + 8 + struct.unpack_from("I", whole, signature)[0]]
+    Path("profile.h5.journal").write_bytes((header + struct.pack("II", 6000, 0)).ljust(size, b"x"))
+    assert "no rank had reported" in product.cli("recover", "profile.h5", check=False).stderr
+    assert Path("profile.h5.journal").exists() == is_kept
