@@ -1,6 +1,7 @@
 #include "collector/sampling/process_sampler.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace mpitally::sampling {
 
@@ -15,6 +16,10 @@ constexpr std::size_t most_remembered_threads = 4096;
 std::size_t bytes_of(const Record& record) {
   const auto* sample = std::get_if<Sample>(&record.what);
   return sizeof record + (sample != nullptr ? 8 * sample->words.size() : 0);
+}
+
+bool is_mpi_init(const SharedCode& frame) {
+  return frame->code.lines.back().function.find("MPI_Init") != std::string::npos;
 }
 
 }  // namespace
@@ -147,6 +152,10 @@ bool ProcessSampler::count(const Sample& sample, std::uint64_t time, bool may_wa
   latest.stack = host_.stacks.stack_of(frames_);
   latest.time = time;
   if (is_time && sample.tid == pid_) timed_samples_.offer({time, latest.stack});
+  // MPI starts only once, so its system calls account for nothing that follows.
+  const bool is_starting =
+      (latest.is_starting || follows_system_call) && std::ranges::any_of(frames_, is_mpi_init);
+  if (std::exchange(latest.is_starting, is_starting) && !is_starting) latest.kernel = {};
   tally(sample, latest, follows_system_call);
   return true;
 }

@@ -73,6 +73,7 @@ class ProcessSampler {
     SharedStack stack;  // without [kernel]
     std::uint64_t time = 0;
     KernelEstimate kernel;
+    bool is_starting = false;  // it made a system call within MPI_Init, and is still there
   };
   // Each thread's last sample, also after its end.
   const std::map<pid_t, Latest>& latest() const { return latest_; }
