@@ -111,10 +111,23 @@ KEPT void reading(double seconds) {
   close(file);
 }
 
+static void* await_aside(void* sampled) {
+  *(int*)sampled = await_collector();
+  return NULL;
+}
+
 int main(int argc, char** argv) {
   const char* mode = argv[1];
   MPI_Init(&argc, &argv);
-  int sampled = await_collector();
+  int sampled = 0;
+  if (strcmp(mode, "kernel") == 0) {
+    /* Waiting makes system calls, which would share in this thread's time in the kernel. */
+    pthread_t waiting;
+    pthread_create(&waiting, NULL, await_aside, &sampled);
+    pthread_join(waiting, NULL);
+  } else {
+    sampled = await_collector();
+  }
   if (strcmp(mode, "solvers") == 0) {
     for (int step = 0; step < 10; ++step) {
       pressure();
