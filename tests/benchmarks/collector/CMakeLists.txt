@@ -1,4 +1,4 @@
-add_executable(root_scale root_scale.cpp)
+add_executable(root_scale root_scale.cpp "${PROJECT_SOURCE_DIR}/pmpi/collective_sampler.cpp")
 target_link_libraries(root_scale PRIVATE mpitally_collector)
 
 add_executable(node_scale node_scale.cpp)

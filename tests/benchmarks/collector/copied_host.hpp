@@ -7,6 +7,7 @@
 #include "collector/journal/table_pages.hpp"
 #include "collector/recovery/left_journals.hpp"
 #include "collector/tracing/ring_pages.hpp"
+#include "pmpi/collective_sampler.hpp"
 
 namespace mpitally {
 
@@ -66,6 +67,7 @@ class Original {
 
  private:
   std::size_t most_rows(const std::string& table) const {
+    if (table == "collectives") return pmpi::CollectiveSampler::capacity_for(ranks);
     if (table == "samples") return std::clamp(2'000'000 / ranks, 48, 4096);
     if (table == "timeline") return 2 * std::clamp((1 << 20) / ranks, 8, 128) - 1;
     if (table == "timed_samples") return (1 << 18) / ranks;
