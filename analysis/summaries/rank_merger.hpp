@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_map>
+#include <map>
 #include <vector>
 
 #include "analysis/summaries/spread_accumulator.hpp"
@@ -56,21 +56,22 @@ class MergerByIds {
  public:
   using Ids = std::array<std::int32_t, 3>;
 
+  MergerByIds() = default;
+  MergerByIds(const MergerByIds&) = delete;
+  MergerByIds& operator=(const MergerByIds&) = delete;
+
   template <class Row>
   void add(const Table<Row>& table, auto ids_of) {
     merger_.look_at(table);
-    for (std::size_t at = 0; const Row& row : table)
-      merger_.add(at++, groups_.try_emplace(ids_of(row), groups_.size()).first->second);
+    for (std::size_t at = 0; const Row& row : table) merger_.add(at++, group_of(ids_of(row)));
   }
 
   // In the order of the ids, from which `start_row` makes a row with only its keys.
   template <class Row>
   void store(Table<Row>& summary, auto start_row) {
-    std::vector<std::pair<Ids, std::size_t>> ordered(groups_.begin(), groups_.end());
-    std::ranges::sort(ordered);
     auto& rows = summary.edit().rows;
     rows.clear();
-    for (const auto& [ids, group] : ordered) {
+    for (const auto& [ids, group] : groups_) {
       rows.push_back(start_row(ids));
       merger_.store(group, summary, rows.size() - 1);
     }
@@ -86,16 +87,18 @@ class MergerByIds {
   }
 
  private:
-  struct Hash {
-    std::size_t operator()(const Ids& ids) const {
-      std::size_t sum = 0;
-      for (const auto id : ids) sum = sum * 1'000'003 + static_cast<std::size_t>(id);
-      return sum;
-    }
-  };
+  using Groups = std::map<Ids, std::size_t>;
+
+  // Ranks have mostly the same ids, and their rows are sorted by them.
+  std::size_t group_of(const Ids& ids) {
+    const Groups::iterator found = groups_.try_emplace(next_, ids, groups_.size());
+    next_ = std::next(found);
+    return found->second;
+  }
 
   RankMerger merger_;
-  std::unordered_map<Ids, std::size_t, Hash> groups_;
+  Groups groups_;
+  Groups::iterator next_ = groups_.end();
 };
 
 }  // namespace mpitally

@@ -12,23 +12,33 @@ namespace {
 
 constexpr std::size_t most_intervals = 16;
 
+double blend(double from, double to, double share) {
+  return std::lerp(from, to, share);
+}
+
+TimeAccount::Parts blend(TimeAccount::Parts from, const TimeAccount::Parts& to, double share) {
+  for (std::size_t at = 0; at < from.size(); ++at) from[at] += share * (to[at] - from[at]);
+  return from;
+}
+
 // A total that is known at some times, and taken to grow evenly between them.
+template <class Value = double>
 class Curve {
  public:
-  void add(double time, double value) { points_.emplace_back(time, value); }
+  void add(double time, const Value& value) { points_.emplace_back(time, value); }
 
-  double at(double time) const {
+  Value at(double time) const {
     const auto after = std::partition_point(
         points_.begin(), points_.end(), [time](const auto& point) { return point.first <= time; });
     if (after == points_.begin()) return after->second;
     const auto before = after - 1;
     if (after == points_.end()) return before->second;
-    return std::lerp(before->second, after->second,
-                     (time - before->first) / (after->first - before->first));
+    return blend(before->second, after->second,
+                 (time - before->first) / (after->first - before->first));
   }
 
  private:
-  std::vector<std::pair<double, double>> points_;
+  std::vector<std::pair<double, Value>> points_;
 };
 
 // A rank's time from MPI_Init to MPI_Finalize, and the readings within it.
@@ -37,7 +47,7 @@ struct Run {
   double start;
   double end;
   std::span<const TimelineRow> readings;
-  Curve running;  // which stands still while the rank is suspended
+  Curve<> running;  // which stands still while the rank is suspended
 
   double seconds_in(const IntervalRow& interval) const {
     return std::max(running.at(interval.end) - running.at(interval.start), 0.0);
@@ -142,10 +152,12 @@ double io_blocked_seconds(const Run& run) {
 void add_accounts(const Run& run, const Table<IntervalRow>& intervals,
                   std::vector<MeanAccount>& means) {
   const TimeAccount whole = TimeAccount::of(*run.rank).add_stopped(run.rank->suspended_seconds);
-  std::array<Curve, activity_count> curves;
+  Curve<TimeAccount::Parts> curve;
   const auto add = [&](double time, const TimeAccount& account) {
+    TimeAccount::Parts parts{};
     for (const Activity activity : activities)
-      curves[slot(activity)].add(time, std::fmax(account.in(activity), 0.0));
+      parts[slot(activity)] = account.in(activity) > 0 ? account.in(activity) : 0;
+    curve.add(time, parts);
   };
   add(run.start, {0, 0});
   for (const TimelineRow& row : run.readings) {
@@ -155,11 +167,10 @@ void add_accounts(const Run& run, const Table<IntervalRow>& intervals,
   }
   add(run.end, whole);
   for (std::size_t index = 0; index < intervals.size(); ++index) {
+    const TimeAccount::Parts from = curve.at(intervals[index].start);
+    const TimeAccount::Parts to = curve.at(intervals[index].end);
     const auto growth = [&](Activity activity) {
-      const Curve& curve = curves[slot(activity)];
-      return whole.measures(activity)
-                 ? curve.at(intervals[index].end) - curve.at(intervals[index].start)
-                 : not_measured;
+      return whole.measures(activity) ? to[slot(activity)] - from[slot(activity)] : not_measured;
     };
     double length = 0;
     for (const Activity activity : activities)

@@ -59,112 +59,6 @@ void DeclaredRows::reserve_all() const {
   }
 }
 
-// False for a row that is to be left out.
-[[gnu::flatten]] bool DeclaredRows::read_row(const TablePlan& plan, std::string_view bytes,
-                                             const RankSource& source, Value* row) {
-  wire::Decoder in(bytes);
-  bool is_sound = true;
-  bool has_sums = false;
-  bool has_amounts = plan.is_partial;
-  std::int32_t region = -1;
-  std::int32_t site = -1;
-  const auto id_from = [&](const IdMap& ids) {
-    const auto digest = take_from<wire::Digest>(in);
-    const std::int32_t id = ids[digest];
-    is_sound = is_sound && (id >= 0 || digest.bits == 0);
-    return id;
-  };
-  sizes_.clear();
-  bool has_ids = true;
-  for (const Step& step : plan.steps) {
-    Value& value = *row++;
-    switch (step.cell) {
-      case Cell::flag:
-        value.whole = take_from<bool>(in) ? 1 : 0;
-        break;
-      case Cell::number:
-        value.whole = take_from<std::int32_t>(in);
-        break;
-      case Cell::thread:
-        value.whole = take_from<std::uint32_t>(in) & INT32_MAX;
-        break;
-      case Cell::count:
-      case Cell::time:
-      case Cell::moment: {
-        const std::uint64_t amount = take_from<std::uint64_t>(in) - 1;
-        has_sums = has_sums || step.merge == Merge::sum;
-        has_amounts = has_amounts || amount != (step.merge == Merge::sum ? 0 : tables::no_value);
-        if (step.cell == Cell::count) {
-          value.whole = amount > INT64_MAX ? -1 : static_cast<std::int64_t>(amount);
-        } else {
-          value.real = amount == tables::no_value ? not_measured : source.seconds(Ticks{amount});
-          if (step.cell == Cell::moment) value.real += source.started_at;
-        }
-        break;
-      }
-      case Cell::text:
-        value.whole = std::ssize(texts_);
-        texts_.push_back(take_from<std::string_view>(in));
-        break;
-      case Cell::region:
-      case Cell::within:
-        value.whole = region = id_from(assembly_.regions);
-        break;
-      case Cell::site:
-        value.whole = site = id_from(assembly_.sites);
-        break;
-      case Cell::stack:
-        value.whole = id_from(assembly_.stacks);
-        break;
-      case Cell::real:
-        value.real = take_from<double>(in);
-        if (!std::isfinite(value.real)) value.real = not_measured;
-        has_amounts = true;
-        break;
-      case Cell::host:
-        value.whole = id_from(assembly_.hosts);
-        break;
-      case Cell::communicator:
-        value.whole = communicator_id(assembly_, take_from<wire::Digest>(in));
-        break;
-      case Cell::peer:
-        value.whole = take_from<std::int32_t>(in);
-        if (value.whole < 0 || value.whole >= assembly_.profile.job.ranks) value.whole = -1;
-        break;
-      case Cell::events:
-        if (used_events_ == events_.size()) events_.emplace_back();
-        in(events_[used_events_]);
-        value.whole = static_cast<std::int64_t>(used_events_++);
-        break;
-      case Cell::sizes:
-        in(sizes_);
-        value.whole = 0;
-    }
-    has_ids = has_ids && (!step.is_required || value.whole >= 0);
-  }
-  if (!in.good() || !is_sound) assembly_.note_damage(source.rank);
-  if (!in.good() || !is_sound || !has_ids || (has_sums && !has_amounts)) return false;
-  if (!sizes_.empty() && plan.table == &assembly_.profile.mpi)
-    count_message_sizes(assembly_, region, site, sizes_);
-  return true;
-}
-
-void DeclaredRows::read_page(const TablePlan& plan, std::string_view page,
-                             const RankSource& source) {
-  assembly_.step();
-  wire::Decoder rows(page);
-  take_from<wire::Digest>(rows);
-  std::size_t used = values_.size();
-  for (auto left = take_from<std::uint64_t>(rows); left > 0 && rows.good(); --left) {
-    const auto row = take_from<std::string_view>(rows);
-    if (used == values_.size())
-      values_.resize(used + std::min<std::uint64_t>(left, 64) * plan.steps.size());
-    if (read_row(plan, row, source, values_.data() + used)) used += plan.steps.size();
-  }
-  values_.resize(used);
-  if (!rows.good()) assembly_.note_damage(source.rank);
-}
-
 std::partial_ordering DeclaredRows::compare(const Step& step, Value first, Value second) const {
   if (step.type == ColumnType::text) return texts_[first.whole] <=> texts_[second.whole];
   // The bits of times have their order, and unlike a NaN they equal themselves.
@@ -187,14 +81,15 @@ void DeclaredRows::sort_and_merge(const TablePlan& plan) {
     }
     return std::partial_ordering::equivalent;
   };
-  const auto is_out_of_order = [&](const Value* first, const Value* second) {
+  const auto is_not_below = [&](const Value* first, const Value* second) {
     return !std::is_lt(by_keys(first, second));
   };
-  if (std::ranges::adjacent_find(order_, is_out_of_order) == order_.end()) return;
-  std::ranges::sort(order_, [&](const Value* first, const Value* second) {
+  if (std::ranges::adjacent_find(order_, is_not_below) == order_.end()) return;
+  const auto comes_first = [&](const Value* first, const Value* second) {
     const auto order = by_keys(first, second);
     return std::is_neq(order) ? std::is_lt(order) : first < second;
-  });
+  };
+  if (!std::ranges::is_sorted(order_, comes_first)) std::ranges::sort(order_, comes_first);
   for (std::size_t row = 0; row < usual.size(); ++row) usual[row] = order_[row] - values_.data();
   std::size_t kept = 0;
   for (Value* row : order_) {
@@ -260,6 +155,7 @@ void DeclaredRows::store(const TablePlan& plan, const RankSource& source) {
   for (const std::size_t index : plan.unsent)
     mark_not_measured(table.columns()[index], table.cells(table.columns()[index]), first, end);
   EventValues& events = table.edit_events();
+  if (events.columns == 0) return;
   const std::size_t counted = first_of(Cell::events);
   const std::vector<pages::EventCell> none;
   for (const Value* values : order_)
@@ -286,10 +182,8 @@ void DeclaredRows::add(const RankSource& source) {
   watch = {std::min(watch.from, source.started_at),
            std::max(watch.to, source.started_at + source.seconds(source.status.now.age))};
   shares_.clear();
-  std::size_t used = 0;
-  for (const auto& entry : assembly_.pages.range(source.rank, Section::rows)) {
-    if (used == fetched_.size()) fetched_.emplace_back();
-    const std::string& bytes = entry.second.read(fetched_[used++]);
+  for (const std::string_view bytes :
+       assembly_.pages.range(source.rank, Section::rows).read(fetched_)) {
     wire::Decoder in(bytes);
     const auto plan = plans_.find(take_from<wire::Digest>(in).bits);
     if (plan == plans_.end()) {

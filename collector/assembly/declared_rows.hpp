@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cmath>
-#include <deque>
 #include <set>
 
 #include "collector/assembly/table_plan.hpp"
@@ -36,6 +35,18 @@ class DeclaredRows {
     std::string_view page;
   };
 
+  // A row of which some columns have been decoded.
+  struct RowReading {
+    wire::Decoder in;
+    wire::Decoder sizes{""};  // from its list of message sizes on
+    std::int32_t region = -1;
+    std::int32_t site = -1;
+    bool is_sound = true;
+    bool has_ids = true;
+    bool has_sums = false;
+    bool has_amounts = false;
+  };
+
   struct Watch {
     double from = HUGE_VAL;
     double to = -HUGE_VAL;
@@ -44,8 +55,9 @@ class DeclaredRows {
   void drop_known_sources(const TablePlan& plan, std::size_t first, std::set<std::string>& known);
   void take(const RankSource& source, bool amending);
   void read_page(const TablePlan& plan, std::string_view page, const RankSource& source);
-  bool read_row(const TablePlan& plan, std::string_view bytes, const RankSource& source,
-                Value* row);
+  void read_column(const TablePlan& plan, const TablePlan::Step& step, std::span<RowReading> rows,
+                   const RankSource& source, Value* values);
+  bool accept(const TablePlan& plan, RowReading& row, std::int32_t rank);
   std::partial_ordering compare(const TablePlan::Step& step, Value first, Value second) const;
   void sort_and_merge(const TablePlan& plan);
   void store(const TablePlan& plan, const RankSource& source);
@@ -55,8 +67,9 @@ class DeclaredRows {
   std::map<std::uint64_t, Watch> watches_;  // by node collector
   // All these keep their memory. Allocating it for each rank would take a third of the assembly.
   std::vector<Share> shares_;
-  std::deque<std::string> fetched_;  // the rank's shelved pages
-  std::vector<Value> values_;        // row after row
+  std::string fetched_;  // the rank's shelved pages
+  std::vector<RowReading> readings_;
+  std::vector<Value> values_;  // row after row
   std::vector<Value*> order_;
   std::map<const TablePlan*, std::vector<std::size_t>> usual_orders_;  // places in `values_`
   std::vector<std::string_view> texts_;

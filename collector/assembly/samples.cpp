@@ -28,7 +28,8 @@ class SampledFrames {
       const bool is_cut = frame.parent_frame_id < 0 ? name == truncated_frame_name
                                                     : at(frame.parent_frame_id).is_cut_outside_mpi;
       frames_.push_back(
-          {is_own ? frame.frame_id : at(frame.parent_frame_id).counted_for,
+          {frame.parent_frame_id, frame.function_id,
+           is_own ? frame.frame_id : at(frame.parent_frame_id).counted_for,
            name == sampling::kernel_frame_name,
            name == truncated_frame_name || name == segment::overflow_name,
            is_cut && profile.symbols[frame.function_id].category != CodeCategory::mpi});
@@ -66,8 +67,8 @@ class SampledFrames {
       const std::int32_t innermost = at(row.stack_id).counted_for;
       ++rows_seen_;
       // A function that is inlined from a header has no samples of its own, but it has totals.
-      for (std::int32_t id = row.stack_id; id >= 0; id = profile_.frames[id].parent_frame_id) {
-        const std::int32_t function_id = profile_.frames[id].function_id;
+      for (std::int32_t id = row.stack_id; id >= 0; id = at(id).parent) {
+        const std::int32_t function_id = at(id).function_id;
         const bool is_own = id == innermost && !in_kernel;
         if (!is_own && (at(id).is_kernel || at(id).is_mark)) continue;
         // A function that recurses counts once.
@@ -79,7 +80,7 @@ class SampledFrames {
         rank.kernel_seconds += seconds;
         continue;
       }
-      function_of(profile_.frames[innermost].function_id).own += amount;
+      function_of(at(innermost).function_id).own += amount;
       if (at(row.stack_id).is_cut_outside_mpi) add_count(truncated, amount.samples);
       at(row.stack_id).sampled += amount;
     }
@@ -91,7 +92,7 @@ class SampledFrames {
     for (const FrameRow& frame : profile_.frames) {
       const Frame& known = at(frame.frame_id);
       if (known.sampled.samples == 0) continue;
-      const std::int32_t function_id = profile_.frames[known.counted_for].function_id;
+      const std::int32_t function_id = at(known.counted_for).function_id;
       const FrameRow* source = &frame;
       while (source->frame_id != known.counted_for && sampling::is_header(source->file))
         source = &profile_.frames[source->parent_frame_id];
@@ -106,6 +107,8 @@ class SampledFrames {
 
  private:
   struct Frame {
+    std::int32_t parent;
+    std::int32_t function_id;
     std::int32_t counted_for;  // itself, or a frame that it was inlined into
     bool is_kernel;
     bool is_mark;
@@ -140,7 +143,7 @@ class SampledFrames {
 
   Frame& at(std::int32_t id) { return frames_[static_cast<std::size_t>(id)]; }
   std::int32_t caller_of(std::int32_t id) {
-    const std::int32_t parent = profile_.frames[id].parent_frame_id;
+    const std::int32_t parent = at(id).parent;
     return parent < 0 ? parent : at(parent).counted_for;
   }
   const std::string& name_of(const FrameRow& frame) const {

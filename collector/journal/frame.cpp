@@ -59,13 +59,14 @@ void pack_store(const PageStore& store, std::function<void(std::string)> take_fr
   packer.flush();
 }
 
-std::optional<std::vector<Page>> unpack_pages(const Frame& frame) {
+std::optional<std::vector<Page>> unpack_pages(const Frame& frame, std::vector<Page> room) {
   if (frame.type != FrameType::pages) return std::nullopt;
-  std::vector<Page> pages;
   wire::Decoder decoder(frame.body);
-  while (!decoder.at_end()) decoder(pages.emplace_back());
+  std::size_t used = 0;
+  for (; !decoder.at_end(); ++used) decoder(used < room.size() ? room[used] : room.emplace_back());
   if (!decoder.good()) return std::nullopt;
-  return pages;
+  room.resize(used);
+  return room;
 }
 
 }  // namespace mpitally

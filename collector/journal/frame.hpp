@@ -73,6 +73,7 @@ class PagePacker {
 void pack_store(const PageStore& store, std::function<void(std::string)> take_frame);
 
 // The pages of a frame; nothing if it holds anything else.
-std::optional<std::vector<Page>> unpack_pages(const Frame& frame);
+// It reuses the memory of `room`.
+std::optional<std::vector<Page>> unpack_pages(const Frame& frame, std::vector<Page> room = {});
 
 }  // namespace mpitally

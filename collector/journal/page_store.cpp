@@ -20,6 +20,40 @@ const std::string& PageStore::Version::read(std::string& room) const {
   return room;
 }
 
+std::vector<std::string_view> PageStore::Range::read(std::string& room) const {
+  constexpr off_t widest_gap = 1024;
+  std::vector<std::size_t> places;  // in `room`, of each page that is shelved
+  room.clear();
+  for (auto page = first; page != last;) {
+    const Shelf& start = page++->second.shelf;
+    if (!start.file) continue;
+    const std::size_t base = room.size();
+    places.push_back(base);
+    off_t end = start.offset + start.size;
+    for (; page != last; ++page) {
+      const Shelf& next = page->second.shelf;
+      if (!next.file) continue;
+      if (next.file != start.file || next.offset < end || next.offset > end + widest_gap) break;
+      places.push_back(base + static_cast<std::size_t>(next.offset - start.offset));
+      end = next.offset + next.size;
+    }
+    const auto size = static_cast<std::size_t>(end - start.offset);
+    // What is missing fails its checksum.
+    read_at(start.file->get(), start.offset, size, room);
+    room.resize(base + size);
+  }
+  std::vector<std::string_view> all;
+  for (auto place = places.begin(); const auto& [key, page] : *this) {
+    std::string_view bytes = page.bytes;
+    if (page.shelf.file) {
+      bytes = std::string_view(room).substr(*place++, page.shelf.size);
+      if (Shelf::checksum_of(bytes) != page.shelf.checksum) bytes = {};
+    }
+    all.push_back(bytes);
+  }
+  return all;
+}
+
 Page PageStore::Version::copy(const PageKey& key) const {
   std::string room;
   return {key, sequence, read(room)};

@@ -41,6 +41,8 @@ class PageStore {
     Map::const_iterator last;
     auto begin() const { return first; }
     auto end() const { return last; }
+    // As `Version::read` for each, but neighbours on a shelf take one system call together.
+    std::vector<std::string_view> read(std::string& room) const;
   };
 
   // Keeps the page if it is later than the one held, and says whether it was.

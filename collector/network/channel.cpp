@@ -76,14 +76,15 @@ class Channel::Socket : public std::enable_shared_from_this<Socket> {
   }
 
   bool read_some() {
-    const std::size_t held = incoming_.size();
-    const std::size_t room = std::min<std::size_t>(limit_ + frame_prefix_bytes, 128 << 10);
-    incoming_.resize(held + room);
+    thread_local std::vector<char> room;
+    const std::size_t most = std::min<std::size_t>(limit_ + frame_prefix_bytes, 512 << 10);
+    if (room.size() < most) room.resize(most);
     error_code error;
-    incoming_.resize(held + socket_.read_some(asio::buffer(&incoming_[held], room), error));
+    std::string_view rest(room.data(), socket_.read_some(asio::buffer(room, most), error));
     if (error && error != asio::error::would_block) return false;
 
-    std::string_view rest = incoming_;
+    const bool continues_frame = !incoming_.empty();
+    if (continues_frame) rest = incoming_ += rest;
     while (!closed_) {
       const FrameScan scan = scan_frame(rest, limit_);
       if (scan.result == FrameScan::Result::unfinished) break;
@@ -92,7 +93,7 @@ class Channel::Socket : public std::enable_shared_from_this<Socket> {
       handlers->frame(scan.frame);
       rest.remove_prefix(scan.bytes);
     }
-    if (rest.size() != incoming_.size() || rest.empty()) std::string(rest).swap(incoming_);
+    if (!continues_frame || rest.size() != incoming_.size()) std::string(rest).swap(incoming_);
     return !closed_;
   }
 

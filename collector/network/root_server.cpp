@@ -63,7 +63,7 @@ void RootServer::hear_greeting(std::uint64_t id, const Frame& frame) {
 
 void RootServer::hear_pages(std::uint64_t id, const Frame& frame) {
   const auto question = frame.as<ClockQuestion>();
-  const auto pages = question ? std::vector<Page>() : unpack_pages(frame);
+  auto pages = question ? std::vector<Page>() : unpack_pages(frame, std::exchange(last_pages_, {}));
   Client& node = nodes_.at(id);
   // A node that reads none of our answers is not one of ours any more.
   if (!pages || node.channel.unsent_bytes() > 64 << 10) {
@@ -90,6 +90,7 @@ void RootServer::hear_pages(std::uint64_t id, const Frame& frame) {
     const std::uint64_t earlier = std::exchange(node_of_host_[page.key.index], id);
     if (earlier != id) nodes_.erase(earlier);
   }
+  last_pages_ = std::move(*pages);
 }
 
 // When a thousand hosts end at once, the last of them waits long for its answer.

@@ -45,6 +45,7 @@ class RootServer {
   std::map<std::uint64_t, Client> strangers_;
   std::map<std::uint64_t, Client> nodes_;
   std::map<std::uint64_t, std::uint64_t> node_of_host_;
+  std::vector<Page> last_pages_;  // only for their memory
   std::uint64_t next_id_ = 0;
   double next_reassurance_ = 0;
   ChannelListener listener_;

@@ -35,9 +35,11 @@ void FileFolding::add(std::string_view name, bool is_pattern) {
   if (!family.is_folded) family.names.emplace(name);
   family.is_folded =
       family.is_folded || is_pattern || family.names.size() > tables::most_named_in_family;
+  has_folded_ = has_folded_ || family.is_folded;
 }
 
 std::string FileFolding::folded(std::string_view name) const {
+  if (!has_folded_) return std::string(name);
   const auto family = families_.find(family_of_file(name));
   return family != families_.end() && family->second.is_folded ? family->second.pattern
                                                                : std::string(name);

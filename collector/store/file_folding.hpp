@@ -23,6 +23,7 @@ class FileFolding {
     bool is_folded = false;
   };
   std::map<std::string, Family> families_;
+  bool has_folded_ = false;
 };
 
 // The same for all names that differ only in their numbers.
