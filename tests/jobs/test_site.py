@@ -7,13 +7,14 @@ import os
 import pwd
 import re
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
-from cluster import running_cluster
+from cluster import RIGS, running_cluster
 from endings import await_hold, barriers, planted
-from harness import OPENMPI, OUTSIDERS, run, wait_until
+from harness import OPENMPI, OUTSIDERS, run, started, wait_until
 from test_schedulers import NETWORK, await_empty_queue
 from test_shared_folders import frozen, mount_freezable
 
@@ -142,7 +143,11 @@ def test_two_users_get_verdicts_and_privacy_and_the_site_ranks_their_jobs(site, 
         assert "Permission denied" in site.as_user(BOB, *attempt, check=False).stderr, attempt
 
     run(site.cluster.on("alpha", site.hook, "timer"))
-    assert "mpitally_" in Path("results/mpitally.prom").read_text()
+    metrics = Path("results/mpitally.prom")
+    assert "mpitally_jobs 3" in metrics.read_text() and BOB not in metrics.read_text()
+    site.configure(named_metrics="Yes")
+    run(site.cluster.on("alpha", site.hook, "timer"))
+    assert f'user="{BOB}"' in metrics.read_text()
     assert Path("results/jobs.html").owner() == READER
     assert site.as_user(BOB, "cat", "results/jobs.html", check=False).returncode != 0
     listing = site.as_user(
@@ -270,6 +275,37 @@ def test_a_recovery_that_hangs_does_not_hold_the_node_and_the_timer_makes_up_for
     run(site.cluster.on("alpha", site.hook, "timer"), check=False)
     assert site.left(ANN, job) == [profile.name]
     assert (profile.owner(), barriers(product, profile)) == (ANN, planted(range(2)))
+
+
+@pytest.mark.slow
+def test_systemd_runs_the_timer_and_its_service_publishes_the_page_and_the_metrics(site, product):
+    if not Path("/lib/systemd/systemd").exists():
+        pytest.skip("needs systemd")
+    site.submit(ANN, site.step("untouched"))
+    site.settle()
+    units, timer = Path("config/systemd/user"), "mpitally-jobs.timer"
+    (units / f"{timer}.d").mkdir(parents=True)
+    for unit in (product.prefix / "share/mpitally/jobscripts").glob("mpitally-jobs.*"):
+        shutil.copy(unit, units)
+    (units / f"{timer}.d/soon.conf").write_text("[Timer]\nOnActiveSec=1\nAccuracySec=1ms\n")
+    Path("runtime").mkdir(0o700)
+    folders = {"XDG_CONFIG_HOME": Path.cwd() / "config", "XDG_RUNTIME_DIR": Path.cwd() / "runtime"}
+
+    def systemctl(*words):
+        return run(site.cluster.on("alpha", "systemctl", "--user", *words), folders).stdout
+
+    manager = site.cluster.on("alpha", RIGS / "systemd", site.hook)
+    with started(manager, folders, stdin=subprocess.PIPE, stderr=None) as systemd:
+        wait_until(Path("runtime/systemd/private").exists, "systemd")
+        systemctl("enable", "--now", timer)
+        assert (units / "timers.target.wants" / timer).is_symlink()
+        assert "OnCalendar=*-*-* *:00/15:00" in systemctl("show", timer)
+        wait_until(lambda: "ExecMainCode=1" in systemctl("show", "mpitally-jobs"), "its exit")
+        assert "ExecMainStatus=0" in systemctl("show", "mpitally-jobs")
+        systemd.communicate(timeout=60)
+    assert "untouched" in Path("results/jobs.html").read_text()
+    assert "mpitally_" in Path("results/mpitally.prom").read_text()
+    assert {each.owner() for each in Path("results").glob("[jm]*")} == {READER}
 
 
 @pytest.mark.slow
