@@ -17,7 +17,8 @@ namespace {
 // The latest report on a job, and the one before.
 class Watch {
  public:
-  explicit Watch(const std::string& path) : job_(path, most_ranks_in_full), report_(read()) {}
+  explicit Watch(const std::string& path)
+      : job_(path, LeftJournals::most_ranks_for_a_glance), report_(read()) {}
 
   bool live() const { return report_.job.live; }
 
@@ -36,9 +37,6 @@ class Watch {
   }
 
  private:
-  // Assembling all rows of more would take longer than a frame lasts.
-  static constexpr std::int32_t most_ranks_in_full = 2048;
-
   analysis::Report read() {
     const Profile profile = job_.read();
     analysis::ReportOptions options;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 
 namespace mpitally::spool {
 namespace {
@@ -31,10 +32,13 @@ GatheredJobs gather_jobs(const std::vector<std::string>& paths, const JobFilters
   SearchResult found = search_for_profiles(paths);
   GatheredJobs gathered{.skipped = std::move(found.skipped)};
   UserNames users;
+  const auto tomorrow = static_cast<double>(std::time(nullptr) + 86400);
   const auto add = [&](const FoundProfile& profile, ProfileReading reading) {
     analysis::jobs::JobRecord& job = reading.job;
     if (!reading.failure.empty()) {
       gathered.skipped.push_back({profile.path, std::move(reading.failure)});
+    } else if (job.started > tomorrow) {
+      gathered.skipped.push_back({profile.path, "its job starts in the future"});
     } else if (filters.dates.accepts(job.started) && filters.programs.accepts(job.program)) {
       job.file = profile.path;
       job.user = users.of(profile.owner);

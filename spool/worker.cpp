@@ -20,6 +20,8 @@
 namespace mpitally::spool {
 namespace {
 
+using analysis::jobs::Scrutiny;
+
 constexpr int reply_descriptor = 3;
 
 void require_call(bool succeeded, const char* what) {
@@ -89,27 +91,35 @@ void confine(const FoundProfile& first, const ReadingRules& rules) {
 // Searching a file for references to others costs as much as reading it. So the first attempt has
 // a descriptor for the file alone, and no other can be opened. A sound file fails that attempt
 // only if it lacks a summary, for which it is opened twice.
-analysis::jobs::JobRecord record_file(const std::filesystem::path& name, bool follows_path) {
+analysis::jobs::JobRecord record_file(const std::filesystem::path& name, Scrutiny scrutiny) {
   const rlim_t descriptors = set_soft_limit(RLIMIT_NOFILE, reply_descriptor + 2);
   try {
-    auto job = analysis::jobs::record_job(open_profile(name), follows_path);
+    auto job = analysis::jobs::record_job(open_profile(name), scrutiny);
     set_soft_limit(RLIMIT_NOFILE, descriptors);
     return job;
   } catch (const std::runtime_error&) {
     set_soft_limit(RLIMIT_NOFILE, descriptors);
   }
   refuse_outside_references(name);
-  return analysis::jobs::record_job(open_profile(name), follows_path);
+  return analysis::jobs::record_job(open_profile(name), scrutiny);
 }
 
-analysis::jobs::JobRecord record_found(const FoundProfile& found, bool follows_path) {
+analysis::jobs::JobRecord record_journals(const std::filesystem::path& name, Scrutiny scrutiny) {
+  const LeftJournals left(name, LeftJournals::most_ranks_for_a_glance);
+  if (const auto faults = left.journals().faults(); !faults.empty())
+    throw std::runtime_error(faults.front() + "; 'mpitally recover' makes a file of the rest");
+  return analysis::jobs::record_job(left.profile(),
+                                    left.is_outline() ? Scrutiny::outline : scrutiny);
+}
+
+analysis::jobs::JobRecord record_found(const FoundProfile& found, Scrutiny scrutiny) {
   const auto name = std::filesystem::path(found.real_path).filename();
   const struct stat before = status_of_file(name, found.owner);
   require_call(
       static_cast<bool>(FileDescriptor(::open(name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK))),
       "it cannot be read");
-  if (is_journal(name)) return analysis::jobs::record_job(open_profile(name), follows_path);
-  auto job = record_file(name, follows_path);
+  if (is_journal(name)) return record_journals(name, scrutiny);
+  auto job = record_file(name, scrutiny);
   if (file_version(status_of_file(name, found.owner)) != file_version(before))
     throw std::runtime_error("it changed while it was read");
   return job;
@@ -136,7 +146,8 @@ void work_on(const ProfileBatch& profiles, const ReadingRules& rules, int pipe) 
     ProfileReading reading;
     try {
       if (found == profiles[0]) confine(*found, rules);
-      reading.job = record_found(*found, rules.follows_path);
+      reading.job =
+          record_found(*found, rules.follows_path ? Scrutiny::critical_path : Scrutiny::findings);
     } catch (const std::bad_alloc&) {
       reading.failure = "reading it needs more than " +
                         analysis::format_bytes(static_cast<double>(rules.bytes)) +

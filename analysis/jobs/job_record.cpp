@@ -1,6 +1,7 @@
 #include "analysis/jobs/job_record.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/locale/utf.hpp>
 #include <cmath>
 #include <map>
@@ -34,8 +35,10 @@ void check_times(const JobRecord& job) {
     throw std::runtime_error("it is damaged: the job's start is not a date");
 }
 
-std::int64_t cores_of_rank(const Profile& profile, std::int32_t rank) {
+std::int64_t cores_of_rank(const Profile& profile, std::int32_t rank, Scrutiny scrutiny) {
   constexpr std::int32_t most_cores = 1 << 12;
+  if (scrutiny == Scrutiny::outline)
+    return std::clamp(profile.ranks[rank].busy_threads, 1, most_cores);
   const ThreadSummaryRow* threads = threads_of(profile, rank);
   // In a brief run, the MPI's own threads pass for workers. The job may go on for hours after it.
   if (threads == nullptr || (!threads->openmp && profile.ranks[rank].run_seconds < 1)) return 1;
@@ -43,10 +46,10 @@ std::int64_t cores_of_rank(const Profile& profile, std::int32_t rank) {
 }
 
 // Threads beyond the ranks' CPUs take none further.
-std::int64_t cores_on_host(const Profile& profile, const Ranks& ranks) {
+std::int64_t cores_on_host(const Profile& profile, const Ranks& ranks, Scrutiny scrutiny) {
   std::int64_t cores = 0;
   std::set<int> cpus;
-  for (const std::int32_t rank : ranks) cores += cores_of_rank(profile, rank);
+  for (const std::int32_t rank : ranks) cores += cores_of_rank(profile, rank, scrutiny);
   if (cores == std::ssize(ranks)) return cores;
   for (const std::int32_t rank : ranks) {
     const std::vector<int> own = parse_cpus(profile.ranks[rank].affinity);
@@ -75,7 +78,7 @@ std::string ending_of(const Inquiry& inquiry) {
   return was_signalled || none_finished ? "killed" : "unknown";
 }
 
-void assess_loss(const Inquiry& inquiry, JobRecord& job) {
+void assess_loss(const Inquiry& inquiry, Scrutiny scrutiny, JobRecord& job) {
   std::map<std::string, double> losses;
   for (const Finding& finding : inquiry.found) {
     if (finding.kind == "hang") job.stalled_seconds = std::fmin(finding.seconds, job.seconds);
@@ -85,7 +88,7 @@ void assess_loss(const Inquiry& inquiry, JobRecord& job) {
   const bool ran_out =
       job.is_live || job.ending == "finished" || job.ending == "failed" || job.ending == "unknown";
   if (!ran_out) losses = {{job.ending, job.seconds}};
-  if (losses.empty() && std::isnan(job.parallel)) return;
+  if (losses.empty() && (std::isnan(job.parallel) || scrutiny == Scrutiny::outline)) return;
   job.cause = "none";
   job.lost_seconds = 0;
   // Two causes may waste the same seconds, so their savings do not add up.
@@ -112,7 +115,7 @@ void compare_hosts(std::vector<std::pair<double, HostPart*>> alike, double run_s
   }
 }
 
-std::vector<HostPart> list_hosts(const Inquiry& inquiry) {
+std::vector<HostPart> list_hosts(const Inquiry& inquiry, Scrutiny scrutiny) {
   const Profile& profile = inquiry.profile;
   std::vector<const HostView*> views;
   for (const HostView& view : inquiry.hosts) {
@@ -125,7 +128,7 @@ std::vector<HostPart> list_hosts(const Inquiry& inquiry) {
   for (std::size_t index = 0; index < views.size(); ++index) {
     const HostView& view = *views[index];
     parts[index].name = brief(view.host->name);
-    parts[index].cores = cores_on_host(profile, view.ranks);
+    parts[index].cores = cores_on_host(profile, view.ranks, scrutiny);
     std::vector<double> useful;
     for (const std::int32_t rank : view.ranks) {
       if (const double seconds = useful_seconds(profile.ranks[rank]); seconds > 0)
@@ -163,10 +166,13 @@ std::vector<std::string> list_software(const Profile& profile) {
   return {found.begin(), found.end()};
 }
 
-// Without the program's path, which a new version changes.
+// Without the program's path, which a new version changes, and the batch job's number, after which
+// scripts name their logs. A short one could be any other number.
 std::uint64_t hash_workload(const Profile& profile) {
   const std::string& command = profile.job.command;
   std::string text = command.substr(std::min(command.find(' '), command.size()));
+  if (const std::string batch_job = job_and_step(profile.job.id).first; batch_job.size() >= 4)
+    boost::replace_all(text, batch_job, "*");
   std::set<std::string_view> processors;
   for (const HostRow& host : profile.hosts) processors.insert(host.cpu);
   for (const std::string_view processor : processors) text.append("\n").append(processor);
@@ -175,7 +181,13 @@ std::uint64_t hash_workload(const Profile& profile) {
 
 }  // namespace
 
-JobRecord record_job(const Profile& profile, bool follows_path) {
+std::pair<std::string, std::string> job_and_step(const std::string& id) {
+  const std::size_t dot = id.find_last_not_of("0123456789");
+  if (dot == id.npos || id[dot] != '.') return {id, ""};
+  return {id.substr(0, dot), id.substr(dot + 1)};
+}
+
+JobRecord record_job(const Profile& profile, Scrutiny scrutiny) {
   JobRecord job{.id = brief(profile.job.id),
                 .program = brief(file_name(profile.job.program)),
                 .command = brief(profile.job.command),
@@ -185,12 +197,14 @@ JobRecord record_job(const Profile& profile, bool follows_path) {
                 .ranks = profile.job.ranks,
                 .is_live = profile.job.live};
   check_times(job);
-  Inquiry inquiry(profile, follows_path);
-  run_detectors(inquiry);
-  job.hosts = list_hosts(inquiry);
+  Inquiry inquiry(profile, scrutiny == Scrutiny::critical_path);
+  (scrutiny == Scrutiny::outline ? detect_failures : run_detectors)(inquiry);
+  job.hosts = list_hosts(inquiry, scrutiny);
   for (const HostPart& host : job.hosts) job.cores += host.cores;
   for (const RankRow& rank : profile.ranks) {
-    if (rank.host_id < 0) job.cores += cores_of_rank(profile, rank.rank);
+    // A missing rank may be in another piece of the job, and is counted there.
+    if (rank.host_id < 0 && rank.state != RankState::missing)
+      job.cores += cores_of_rank(profile, rank.rank, scrutiny);
     job.bytes_sent += std::max(static_cast<double>(rank.bytes_sent), 0.0);
   }
   if (inquiry.run_seconds > 0) job.run_seconds = std::min(inquiry.run_seconds, job.seconds);
@@ -201,8 +215,9 @@ JobRecord record_job(const Profile& profile, bool follows_path) {
     job.load_balance = efficiency->load_balance;
     job.communication = efficiency->communication;
   }
-  if (const auto threads = thread_efficiency(profile)) job.hybrid = threads->hybrid;
-  assess_loss(inquiry, job);
+  const auto threads = scrutiny != Scrutiny::outline ? thread_efficiency(profile) : std::nullopt;
+  if (threads) job.hybrid = threads->hybrid;
+  assess_loss(inquiry, scrutiny, job);
   job.software = list_software(profile);
   return job;
 }

@@ -61,7 +61,13 @@ struct JobRecord {
   }
 };
 
+// How far a job is looked into. An outline lacks the tables that explain lost time.
+enum class Scrutiny { outline, findings, critical_path };
+
 // Throws std::runtime_error if the profile's times cannot be those of a job.
-JobRecord record_job(const Profile& profile, bool follows_path);
+JobRecord record_job(const Profile& profile, Scrutiny scrutiny);
+
+// Of an id such as 4711.10, the batch job and the step, which is empty if it has none.
+std::pair<std::string, std::string> job_and_step(const std::string& id);
 
 }  // namespace mpitally::analysis::jobs

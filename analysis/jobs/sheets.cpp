@@ -63,6 +63,9 @@ Sheet sheet_of_jobs(const Survey& survey) {
       .add({"file", title("File"), "path"}, &JobRecord::file)
       .add({"job", "", "text"}, &JobRecord::id)
       .add({"command", "", "text"}, &JobRecord::command)
+      .add({"batch_job", "", "text"},
+           [](const JobRecord& job) { return job_and_step(job.id).first; })
+      .add({"step", "", "text"}, [](const JobRecord& job) { return job_and_step(job.id).second; })
       .done();
 }
 

@@ -12,6 +12,9 @@ namespace mpitally {
 
 class LeftJournals {
  public:
+  // Assembling all rows of more takes seconds, and gigabytes at the largest sizes.
+  static constexpr std::int32_t most_ranks_for_a_glance = 2048;
+
   // Reads them. `path` is a job's output, or any of its journals. Of a job with more ranks than
   // `most_in_full`, it keeps only the *outline*: the ranks' totals, and where their threads are.
   explicit LeftJournals(std::filesystem::path path, std::int32_t most_in_full = INT32_MAX);

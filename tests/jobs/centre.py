@@ -34,7 +34,8 @@ def job(path, work=(3600.0,) * 4, hosts=("n1",), program="solver", day=0.0, **mo
         "symbols": {"function_id": [0], "function": ["f"], "module": [library], "category": [3]},
         "environment": {"name": ["LOADEDMODULES"], "value": [more.get("modules", "gcc/12")]},
     }
-    about = {"program": program, "command": f"./app {more.get('arguments', 'input')}", "id": "4711"}
+    about = {"program": program, "command": f"./app {more.get('arguments', 'input')}"}
+    about.update(id=more.get("id", "4711"))
     about.update(mpi_library="Open MPI v4.1.4", ranks=ranks, seconds=startup + total)
     about.update(complete=not signal, started=float(MARCH + day * DAY))
     Path(path).parent.mkdir(parents=True, exist_ok=True)

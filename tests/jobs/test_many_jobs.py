@@ -9,6 +9,7 @@ import pwd
 import re
 import shutil
 import signal
+import time
 import zlib
 from pathlib import Path
 
@@ -17,7 +18,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from browser import chromium
-from centre import busy_month, job
+from centre import DAY, MARCH, busy_month, job
 from endings import QUICK_SNAPSHOTS, await_snapshot, kill, processes
 from harness import OPENMPI, SANITIZER, our_lines, run, started, wait_until
 from ordinary_user import NOBODY
@@ -193,6 +194,32 @@ def test_a_real_job_while_it_runs_when_it_is_killed_and_once_recovered(product, 
     assert told() == [("./profile.h5", "killed", 2, "endings")]
 
 
+def test_a_partly_damaged_journal_and_a_job_of_the_future_are_named_and_skipped(jobs, spool):
+    journal = bytearray((FORMATS / "probes-2.journal").read_bytes())
+    journal[len(journal) // 2] ^= 0xFF
+    Path("spool/torn.h5.journal").write_bytes(journal)
+    job("spool/future.h5", day=(time.time() - MARCH) / DAY + 2)
+    for _ in ("read", "cached"):
+        result = jobs(spool)
+        assert skipped(result) == {
+            "torn.h5.journal": "part of torn.h5.journal is damaged and was skipped; "
+            "'mpitally recover' makes a file of the rest",
+            "future.h5": "its job starts in the future",
+        }
+        assert result.stdout.startswith("4 jobs used 18 core-hours")
+
+
+def test_the_pieces_of_a_job_add_up_to_its_core_hours(jobs):
+    for host in (0, 1):
+        with h5py.File(job(f"piece-{host}.h5", hosts=("n1", "n2")), "r+") as file:
+            absent = file["ranks/host_id"][:] != host
+            file["ranks/state"][absent], file["ranks/host_id"][absent] = 0, -1
+    assert [(row["host"], row["core_hours"]) for row in jobs.rows(".", "--by", "host")] == [
+        ("n1", 2),
+        ("n2", 2),
+    ]
+
+
 def test_a_hang_counts_whole_and_tells_how_long_it_stood_still(jobs):
     with h5py.File(job("hung.h5", [3600] * 2, signal=signal.SIGTERM), "r+") as file:
         file["ranks/progressed_at"], file["ranks/mpi_calls"] = [900.0] * 2, [10] * 2
@@ -284,6 +311,21 @@ def test_a_slowdown_is_dated_and_shown_beside_the_changed_libraries(jobs):
     assert [s["until"] for s in jobs.rows("spool", "--table", "slowdowns")] == [
         "2026-03-17T12:00:00Z"
     ]
+
+
+def test_a_log_named_after_the_job_does_not_hide_a_slowdown(jobs):
+    for day in range(16):
+        about = {"id": f"{5000 + day}.0", "arguments": f"-log log.{5000 + day}"}
+        job(f"{day}.h5", [3600 if day < 8 else 5400], day=day, **about)
+    assert [row["jobs_after"] for row in jobs.rows(".", "--table", "slowdowns")] == [8]
+
+
+def test_pandas_tells_the_steps_of_a_job_apart(jobs):
+    for step in (1, 10):
+        job(f"{step}.h5", id=f"4711.{step}")
+    for form, load in (("csv", pd.read_csv), ("json", pd.read_json)):
+        frame = load(io.StringIO(jobs(".", "--format", form).stdout))
+        assert (list(frame["batch_job"]), list(frame["step"])) == ([4711, 4711], [1, 10])
 
 
 def test_anonymous_output_has_no_names(jobs):

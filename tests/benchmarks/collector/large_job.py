@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """large_job.py BUILD LAMMPS FOLDER RANKS SECONDS: what a job of many ranks costs the root
-collector, `top` and `report`. Its ranks are copies of one of a real run of LAMMPS, which is made if
-FOLDER has none. LAMMPS is a prefix with `bin/lmp` and `bin/mpirun`, and has the OPENMP package."""
+collector, `top`, `jobs` and `report`. Its ranks are copies of one of a real run of LAMMPS, which is
+made if FOLDER has none. LAMMPS is a prefix with `bin/lmp` and `bin/mpirun`, and has the OPENMP
+package."""
 
 import contextlib
 import os
@@ -58,6 +59,12 @@ def time_frames(mpitally, profile, count):
     print(f"CPU seconds of top's frames: {frames}", flush=True)
 
 
+def time_command(mpitally, command, profile, *options):
+    start = time.monotonic()
+    subprocess.run([mpitally, command, profile, *options, "-o", os.devnull], check=True)
+    print(" ".join([command, *options]), f"took {time.monotonic() - start:.1f} s", flush=True)
+
+
 def main(build, lammps, folder, ranks, seconds):
     mpitally = Path(build).resolve() / "bin/mpitally"
     journal = Path(folder).resolve() / "real.journal"
@@ -67,15 +74,15 @@ def main(build, lammps, folder, ranks, seconds):
     profile.unlink(missing_ok=True)
     feeding = [mpitally.with_name("root_scale"), journal, ranks, seconds, profile]
     with subprocess.Popen(feeding) as root:
-        if int(seconds) >= 50:
-            time.sleep(int(seconds) - 25)
+        if int(seconds) >= 70:
+            time.sleep(int(seconds) - 40)
             time_frames(mpitally, profile, 5)
+            time_command(mpitally, "jobs", profile, "--no-cache")
     if root.returncode != 0:
         sys.exit(root.returncode)
     for options in ([], ["--rank", str(int(ranks) // 2)]):
-        start = time.monotonic()
-        subprocess.run([mpitally, "report", profile, *options, "-o", os.devnull], check=True)
-        print(" ".join(["report", *options]), f"took {time.monotonic() - start:.1f} s")
+        time_command(mpitally, "report", profile, *options)
+    time_command(mpitally, "jobs", profile, "--no-cache")
 
 
 if __name__ == "__main__":
