@@ -222,7 +222,8 @@ void SampleRing::weigh(Sample& sample, std::uint64_t count) {
     accounted_for_ = count;
   }
   // A ring fills whatever the thread does, so the next sample is a fair stand-in for a moment.
-  const std::uint64_t replaced = std::min<std::uint64_t>(lost, rate_ / 4);
+  const std::uint64_t replaced =
+      std::min<std::uint64_t>(lost + std::exchange(inherited_, 0), rate_ / 4);
   losses_.replaced += replaced;
   sample.weight = sample.period * (1 + replaced);
 }
@@ -257,6 +258,13 @@ SampleRing::News SampleRing::drain(std::vector<Record>& records) {
   }
   __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
   return news;
+}
+
+void SampleRing::succeed(const SampleRing& earlier) {
+  // Other events have no fixed period, by which those samples could be weighed.
+  if (!is_time_) return;
+  const std::uint64_t unannounced = earlier.losses().samples - earlier.losses_.samples;
+  inherited_ = earlier.inherited_ + earlier.just_lost_ + unannounced;
 }
 
 SampleRing::Losses SampleRing::losses() const {

@@ -78,6 +78,8 @@ class SampleRing {
     std::uint64_t replaced = 0;  // of those, how many a later sample stands for
   };
   Losses losses() const;
+  // Its first sample stands in for the last losses of a drained ring whose place it takes.
+  void succeed(const SampleRing& earlier);
   RingShape shape() const { return shape_; }
   bool sees_kernel() const { return sees_kernel_; }
 
@@ -98,6 +100,7 @@ class SampleRing {
   Mapping ring_;
   Losses losses_;                    // as announced in the ring
   std::uint64_t just_lost_ = 0;      // since the last sample
+  std::uint64_t inherited_ = 0;      // losses of the ring before it, until the first sample
   std::uint64_t accounted_for_ = 0;  // of the event's count, by samples and the gaps between them
 };
 

@@ -114,7 +114,10 @@ SampledThreads::News SampledThreads::drain(std::vector<Record>& records) {
     // The new ring is open before the old one closes, so no news is missed.
     auto larger = larger_ring(tid, thread);
     drain_thread(thread, larger != nullptr);
-    if (larger) thread.ring = std::move(larger);
+    if (larger) {
+      larger->succeed(*thread.ring);
+      thread.ring = std::move(larger);
+    }
     if (now - thread.sampled_at > 1s) continue;
     const auto held = static_cast<std::int64_t>(thread.ring->shape().samples());
     longest_pause_ = std::min(longest_pause_, std::max(500ms * held, 800ms) / request_.rate);

@@ -56,7 +56,8 @@ class Sampler : public testing::Test {
     ::close(static_cast<int>(descriptor));
   }
 
-  // Samples a child that does `work`, reading its rings meanwhile only if `attentive`.
+  // Samples a child that does `work`, reading its rings meanwhile only if `attentive`, or when it
+  // stops itself.
   Profile sample(const Request& request, bool attentive, void (*work)()) {
     const pid_t child = ::fork();
     if (child == 0) {
@@ -67,8 +68,15 @@ class Sampler : public testing::Test {
     ::waitpid(child, nullptr, WUNTRACED);
     ProcessSampler sampler(child, request, host);
     ::kill(child, SIGCONT);
-    while (::waitpid(child, nullptr, attentive ? WNOHANG : 0) == 0) {
-      std::this_thread::sleep_for(sampler.drain());
+    for (int status = 0;;) {
+      if (::waitpid(child, &status, attentive ? WNOHANG : WUNTRACED) == 0) {
+        std::this_thread::sleep_for(sampler.drain());
+      } else if (WIFSTOPPED(status)) {
+        sampler.flush();
+        ::kill(child, SIGCONT);
+      } else {
+        break;
+      }
     }
     sampler.flush();
     return profile_of(sampler.describe(), sampler.rows(1), host.stacks);
@@ -96,13 +104,17 @@ TEST_F(Sampler, ALeafWithoutAFrameKeepsItsCaller) {
 }
 #endif
 
+bool tells_of_last_losses() {
+  utsname kernel{};
+  ::uname(&kernel);
+  return std::atoi(kernel.release) >= 6;
+}
+
 TEST_F(Sampler, SamplesThatOverflowARingAreCounted) {
   host.budget = RingBudget(2, 1);
   const Profile profile = sample({2000}, false, [] { planted_spin(0.3); });
   const SamplingRow& row = profile.sampling[0];
-  utsname kernel{};
-  ::uname(&kernel);
-  if (std::atoi(kernel.release) < 6)
+  if (!tells_of_last_losses())
     GTEST_SKIP() << "this kernel is older than 6.0, and does not tell of a loss at the very end";
   EXPECT_LT(row.samples, 100);
   EXPECT_NEAR(static_cast<double>(row.samples + row.lost_samples), 600, 150);
@@ -114,6 +126,21 @@ TEST_F(Sampler, ALaterSampleStandsInForAFewThatWereLost) {
   const Profile profile = sample({1000}, true, [] { planted_spin(0.4); });
   EXPECT_GT(profile.sampling[0].lost_samples, 0);
   EXPECT_NEAR(profile.sampling[0].seconds, 0.4, 0.04);
+}
+
+TEST_F(Sampler, ALargerRingStandsInForWhatTheLastOneLost) {
+  if (!tells_of_last_losses())
+    GTEST_SKIP() << "this kernel is older than 6.0, and does not tell of a loss at the very end";
+  host.budget = RingBudget(1024, 2);
+  const Profile profile = sample({500}, false, [] {
+    for (const double so_far : {0.02, 0.22, 0.25}) {
+      planted_spin(so_far);
+      ::raise(SIGSTOP);
+    }
+  });
+  EXPECT_GT(profile.sampling[0].lost_samples, 40);
+  EXPECT_EQ(profile.sampling[0].missed_samples, 0);
+  EXPECT_NEAR(profile.sampling[0].seconds, 0.25, 0.05);
 }
 
 Request of_page_faults() {
