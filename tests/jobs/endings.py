@@ -53,6 +53,12 @@ def processes(name=""):
     return found
 
 
+def the_collector():
+    """Until it has started, a second process has its name and waits to report a failure."""
+    wait_until(lambda: len(processes("mpitally-collector")) == 1, "the collector to start")
+    return processes("mpitally-collector")[0]
+
+
 def kill(pids):
     """As if at one instant, so that none of them sees another go."""
     assert pids

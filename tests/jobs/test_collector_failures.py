@@ -7,7 +7,15 @@ from pathlib import Path
 
 import pytest
 from altered import with_collector
-from endings import OUTPUT, QUICK_SNAPSHOTS, await_snapshot, barriers, planted, processes
+from endings import (
+    OUTPUT,
+    QUICK_SNAPSHOTS,
+    await_snapshot,
+    barriers,
+    planted,
+    processes,
+    the_collector,
+)
 from harness import OPENMPI, our_lines, run, started, wait_until
 from plugins import compile_c
 from tallies import stored
@@ -45,7 +53,7 @@ def test_a_collector_that_cannot_start_says_why(product, tmp_path_factory, way):
 def test_a_collector_that_dies_of_a_signal_is_explained(product, number, cause):
     with started(holding(product), {**QUICK_SNAPSHOTS, "MPITALLY_LOG": "logs"}) as job:
         await_snapshot(product, 2)
-        (collector,) = processes("mpitally-collector")
+        collector = the_collector()
         resource.prlimit(collector, resource.RLIMIT_CORE, (0, 0))
         os.kill(collector, number)
         (line,) = finish(job)
@@ -74,7 +82,7 @@ def test_the_last_rank_tells_of_the_loss_if_rank_0_has_gone(product):
     script = '"$0" && touch "gone.$OMPI_COMM_WORLD_RANK"'
     with started([*OPENMPI.launch(3), "sh", "-c", script, program], OUTPUT) as job:
         wait_until(lambda: len(list(Path().glob("gone.*"))) == 2, "ranks 0 and 1 to end")
-        (collector,) = processes("mpitally-collector")
+        collector = the_collector()
         os.kill(collector, signal.SIGKILL)
         (line,) = finish(job)
     assert "the collector was lost" in line

@@ -16,6 +16,7 @@ from endings import (
     planted,
     processes,
     rank_column,
+    the_collector,
 )
 from harness import OPENMPI, our_lines, run, started, wait_until
 from tallies import stored
@@ -34,7 +35,7 @@ def finish(job):
 
 def collector_socket():
     """The name of the Unix socket on which this test's collector listens."""
-    (collector,) = processes("mpitally-collector")
+    collector = the_collector()
     listening = os.readlink(f"/proc/{collector}/fd/3").strip("socket:[]")
     rows = map(str.split, Path("/proc/net/unix").read_text().splitlines())
     (name,) = [row[7] for row in rows if row[6] == listening]

@@ -9,7 +9,8 @@ from harness import OPENMPI, SOURCE
 from marked_lines import line_at
 from pytest import approx
 
-ON_SHARED_CPUS = ("placement",)
+# True findings on a busy machine, where loading the program may take longer than its run.
+ON_SHARED_CPUS = ("placement", "startup")
 
 
 def run_chain(product, pattern, steps, *more, ranks=4, state="slow", variables=None):
@@ -62,9 +63,9 @@ def test_the_slow_stage_is_blamed_and_not_the_busiest_rank(product, pattern, slo
     ],
 )
 def test_a_finding_on_waiting_has_a_replayed_saving(product, pattern, steps, kind, ranks):
-    (finding,) = causes(run_chain(product, pattern, steps, 20_000))
-    assert (finding["kind"], finding["ranks"]) == (kind, ranks)
-    assert finding["replay"]["least_seconds"] == approx(finding["saving_seconds"])
+    found = causes(run_chain(product, pattern, steps, 20_000))
+    assert [(finding["kind"], finding["ranks"]) for finding in found] == [(kind, ranks)]
+    assert found[0]["replay"]["least_seconds"] == approx(found[0]["saving_seconds"])
 
 
 @pytest.mark.parametrize(
