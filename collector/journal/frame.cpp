@@ -39,11 +39,12 @@ FrameScan scan_frame(std::string_view bytes, std::size_t limit) {
           {static_cast<FrameType>(rest[0]), rest.substr(1), bytes.substr(0, size)}};
 }
 
-void PagePacker::add(const PageKey& key, std::uint64_t sequence, const std::string& bytes) {
+void PagePacker::add(const PageKey& key, std::uint64_t sequence, std::string_view bytes) {
   constexpr std::size_t usual_bytes = 256 << 10;
   if (body_.size() > (key.rank != rank_ ? usual_bytes : max_frame_bytes / 2)) flush();
   rank_ = key.rank;
-  wire::Encoder{body_}(key, sequence, bytes);
+  wire::Encoder{body_}(key, sequence, bytes.size());
+  body_ += bytes;
 }
 
 void PagePacker::flush() {
@@ -55,7 +56,15 @@ void PagePacker::flush() {
 void pack_store(const PageStore& store, std::function<void(std::string)> take_frame) {
   PagePacker packer(std::move(take_frame));
   std::string room;
-  for (const auto& [key, page] : store.all()) packer.add(key, page.sequence, page.read(room));
+  constexpr int pages_at_once = 64;
+  const auto end = store.all().end();
+  for (auto page = store.all().begin(); page != end;) {
+    const PageStore::Range some{page, std::ranges::next(page, pages_at_once, end)};
+    for (const std::string_view bytes : some.read(room)) {
+      packer.add(page->first, page->second.sequence, bytes);
+      ++page;
+    }
+  }
   packer.flush();
 }
 

@@ -61,7 +61,7 @@ class PagePacker {
   explicit PagePacker(std::function<void(std::string)> take_frame)
       : take_frame_(std::move(take_frame)) {}
 
-  void add(const PageKey& key, std::uint64_t sequence, const std::string& bytes);
+  void add(const PageKey& key, std::uint64_t sequence, std::string_view bytes);
   void flush();
 
  private:

@@ -135,10 +135,11 @@ void JournalReader::read(const std::function<void(const std::vector<Page>&)>& ta
   // Up to its present end only, or a busy writer could keep us reading for ever.
   const off_t end = ::lseek(file_->get(), 0, SEEK_END);
   if (end < 0) throw_system_error("cannot read", path_);
+  std::optional<std::vector<Page>> pages;
   while (position_ < end) {
     const FrameScan scan = next_frame();
     if (scan.result == Result::unfinished) break;
-    const auto pages = unpack_pages(scan.frame);
+    pages = unpack_pages(scan.frame, std::move(pages).value_or(std::vector<Page>()));
     if (pages) take(*pages);
     if (pages && shelved != nullptr) {
       Shelving shelving(*shelved);

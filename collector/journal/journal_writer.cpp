@@ -48,7 +48,8 @@ JournalWriter::~JournalWriter() {
 }
 
 // A new file is whole and locked before it has the name, so a reader sees the old or the new.
-JournalWriter::File JournalWriter::write_store(TemporaryFile& fresh) const {
+JournalWriter::File JournalWriter::write_store(TemporaryFile& fresh,
+                                               const std::function<void()>& progress) const {
   File file{std::make_shared<FileDescriptor>(std::move(fresh.descriptor())), 0, true};
   ::flock(file.descriptor->get(), LOCK_EX | LOCK_NB);
   const auto write = [&](const std::string& bytes) {
@@ -60,14 +61,15 @@ JournalWriter::File JournalWriter::write_store(TemporaryFile& fresh) const {
   pack_store(store_, [&](const std::string& frame) {
     shelving.note(frame, static_cast<off_t>(file.size));
     write(frame);
+    if (progress) progress();
   });
   shelving.commit(file.descriptor);
   return file;
 }
 
 // Whoever removes the journal removes the temporary name first, so this cannot bring it back.
-void JournalWriter::rewrite() {
-  successor_ = write_store(successors_name_.emplace(path_));
+void JournalWriter::rewrite(const std::function<void()>& progress) {
+  successor_ = write_store(successors_name_.emplace(path_), progress);
   synced_ =
       in_background([file = successor_.descriptor, from = successors_name_->path(), to = path_] {
         return (::fdatasync(file->get()) == 0 || errno == EINVAL) &&
@@ -87,7 +89,7 @@ void JournalWriter::await_disk() {
   successors_name_.reset();
 }
 
-void JournalWriter::append(std::string_view frames) {
+void JournalWriter::append(std::string_view frames, const std::function<void()>& progress) {
   if (synced_.valid() && synced_.wait_for(Steady::duration::zero()) == std::future_status::ready)
     await_disk();
   for (File* file : {&file_, &successor_}) {
@@ -110,7 +112,7 @@ void JournalWriter::append(std::string_view frames) {
   if ((!file_.is_whole || file_.size > growth_ * store_.bytes() + slack_bytes) &&
       now >= next_rewrite_) {
     try {
-      rewrite();
+      rewrite(progress);
     } catch (const std::exception&) {
       await_disk();
       next_rewrite_ = now + std::chrono::milliseconds(500) + 10 * (Steady::now() - now);

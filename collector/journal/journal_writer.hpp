@@ -22,8 +22,9 @@ class JournalWriter {
 
   ~JournalWriter();
 
-  // Adds frames whose pages are already in the store. Never throws.
-  void append(std::string_view frames);
+  // Adds frames whose pages are already in the store. Never throws. Compacting a large job's
+  // journal takes many seconds, during which it calls `progress`.
+  void append(std::string_view frames, const std::function<void()>& progress = {});
 
   // For the last pages of a job: compacting now would only delay the profile, so the journal may
   // grow by two more snapshots first.
@@ -47,8 +48,8 @@ class JournalWriter {
   };
 
   JournalWriter(std::filesystem::path path, JournalHeader header, const PageStore& store);
-  File write_store(TemporaryFile& fresh) const;
-  void rewrite();
+  File write_store(TemporaryFile& fresh, const std::function<void()>& progress = {}) const;
+  void rewrite(const std::function<void()>& progress);
 
   std::filesystem::path path_;
   JournalHeader header_;

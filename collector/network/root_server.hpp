@@ -24,6 +24,8 @@ class RootServer {
              Handlers handlers);
 
   const RootAddress& address() const { return address_; }
+  // Tells the hosts, now and then, that a root which does not answer them is at work.
+  void reassure() { reassure_others(0); }
 
  private:
   struct Client {

@@ -133,7 +133,9 @@ void Root::take(const std::vector<Page>& pages, std::string_view frame) {
   }
   if (journal_) {
     const double start = steady_seconds();
-    journal_->append(frame);
+    journal_->append(frame, [this] {
+      if (server_) server_->reassure();
+    });
     make_up_for(steady_seconds() - start);
   } else if (steady_seconds() > next_journal_attempt_) {
     open_journal();

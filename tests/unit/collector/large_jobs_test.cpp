@@ -60,14 +60,14 @@ class LargeJob : public testing::Test {
   }
 
   // As the root does.
-  void advance(bool is_last = false) {
+  void advance(bool is_last = false, const std::function<void()>& progress = {}) {
     std::string frames;
     PagePacker packer([&](const std::string& frame) { frames += frame; });
     for (const Page& page : host.copies(host.step(true, is_last))) {
       if (root.merge(page)) packer.add(page.key, page.sequence, page.bytes);
     }
     packer.flush();
-    writer->append(frames);
+    writer->append(frames, progress);
   }
 
   void overwrite_journal(std::size_t from, std::size_t bytes) const {
@@ -146,6 +146,18 @@ TEST_F(LargeJob, ShelvedPagesLeaveMemoryAndSurviveCompaction) {
   EXPECT_LT(held, root.bytes() / 20);
   EXPECT_EQ(root.bytes(), host.store().bytes());
   expect_same_tables(read_hdf5(publish_profile(root, output).file), assemble(host.store()));
+}
+
+TEST_F(LargeJob, ACompactionGivesSignsOfLifeWhileItLasts) {
+  start_journal();
+  int signs = 0;
+  for (int step = 0; step < 20 && signs == 0; ++step) {
+    writer->await_disk();
+    advance(false, [&] { ++signs; });
+  }
+  writer->await_disk();
+  EXPECT_GT(signs, 0);
+  EXPECT_LT(std::filesystem::file_size(journal), 2 * root.bytes());
 }
 
 TEST_F(LargeJob, AShelvedPageThatWasOverwrittenIsLeftOutWithANote) {
