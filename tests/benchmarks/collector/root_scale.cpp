@@ -182,6 +182,7 @@ void check_file(const auto& original, const std::filesystem::path& file) {
 
 template <class Model>
 void measure(const Model& original, int seconds, const std::filesystem::path& file) {
+  if (std::filesystem::exists(file)) throw std::invalid_argument(file.string() + " exists");
   std::array<int, 2> closing{};
   if (::pipe(closing.data()) != 0) throw std::runtime_error("cannot make a pipe");
   const pid_t root = ::fork();
@@ -205,11 +206,17 @@ void measure(const Model& original, int seconds, const std::filesystem::path& fi
   }
   const double stored = steady_seconds() - feed.ended;
   rusage usage{};
-  ::wait4(root, nullptr, 0, &usage);
+  bool has_ended = false;
+  while (!std::filesystem::exists(file) && !has_ended) {
+    has_ended = ::wait4(root, nullptr, WNOHANG, &usage) != 0;
+    ::usleep(10'000);
+  }
+  const double written = steady_seconds() - feed.ended;
+  if (!has_ended) ::wait4(root, nullptr, 0, &usage);
   fmt::print(
       "the root took {} MB at most and {} s of CPU; after the ranks ended, it had their "
-      "pages in {:.1f} s and the file in {:.1f} s\n",
-      usage.ru_maxrss / 1000, usage.ru_utime.tv_sec + usage.ru_stime.tv_sec, stored,
+      "pages in {:.1f} s and the file in {:.1f} s, and had gone in {:.1f} s\n",
+      usage.ru_maxrss / 1000, usage.ru_utime.tv_sec + usage.ru_stime.tv_sec, stored, written,
       steady_seconds() - feed.ended);
   check_file(original, file);
 }
