@@ -82,7 +82,7 @@ def main(build, lammps, folder, ranks, seconds):
         sys.exit(root.returncode)
     for options in ([], ["--rank", str(int(ranks) // 2)]):
         time_command(mpitally, "report", profile, *options)
-    time_command(mpitally, "jobs", profile, "--no-cache")
+    time_command(mpitally, "jobs", profile, "--no-cache", "--memory-limit=8G", "--time-limit=5min")
 
 
 if __name__ == "__main__":
