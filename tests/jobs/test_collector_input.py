@@ -14,7 +14,6 @@ from endings import (
     barriers,
     files,
     planted,
-    processes,
     rank_column,
     the_collector,
 )
