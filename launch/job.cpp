@@ -10,7 +10,11 @@
 namespace mpitally::launch {
 namespace {
 
-std::string why_no_profile(const std::string& obstacle, int code) {
+std::string why_no_profile(const std::string& obstacle, bool has_profiled_rank, int code) {
+  if (has_profiled_rank) {
+    return "no profile: the ranks ended before their collector had started. If this machine is slow "
+           "to start programs, raise MPITALLY_WAIT";
+  }
   if (!obstacle.empty()) return "no profile: " + obstacle;
   return fmt::format(
       "no profile: the command ended{} and mpitally saw no rank call MPI_Init. If the program did "
@@ -43,7 +47,7 @@ int run_job(Launch launch) {
   watcher.listen();
   std::vector<std::string> lines = told.value_or(std::vector<std::string>());
   if (lines.empty() && (told || !obstacle.empty()) && !watcher.was_cause_told())
-    lines = {why_no_profile(obstacle, code)};
+    lines = {why_no_profile(obstacle, watcher.has_profiled_rank(), code)};
   for (const std::string& line : lines) say(line);
   return code;
 }

@@ -174,7 +174,7 @@ void Root::read_host_journals() {
 }
 
 void Root::consider_finishing() {
-  constexpr double start_seconds = 3;  // of a collector
+  const double start_seconds = std::max(wait_seconds_, 3.0);  // of a collector
   if (has_finished_) return;
   if (!is_whole()) read_host_journals();
   const double now = steady_seconds();

@@ -137,18 +137,27 @@ def test_run_passes_on_a_signal_and_still_leaves_the_profile(product, mpi):
     assert calls_of(product, "MPI_Barrier") == {0: 1}
 
 
-def test_run_waits_for_a_collector_that_starts_after_its_ranks_were_killed(
-    product, tmp_path_factory
-):
-    late = '[ "$1" = root ] || { until [ -e killed ]; do /bin/sleep 0.01; done; /bin/sleep 0.3; }'
-    mpitally = with_collector(
-        product, tmp_path_factory.mktemp("late"), f'{late}\nexec "$real" "$@"'
-    )
+def run_and_kill_early(product, folder, lateness, wait):
+    """The node collector does `lateness` once the ranks are dead, and only then starts."""
+    late = f'[ "$1" = root ] || {{ until [ -e killed ]; do /bin/sleep 0.01; done; {lateness}; }}'
+    mpitally = with_collector(product, folder, f'{late}\nexec "$real" "$@"')
     ranks = [*product.require_mpi("mpich").launch(1), untouched(product, MPICH), "signal"]
     job = script("job", '"$@" & until [ -e ready ]; do sleep 0.01; done; kill $!; wait; : >killed')
-    result = run([mpitally, "run", "-o", "profile.h5", "--", job, *ranks])
-    assert "profile.h5" in our_lines(result.stderr)[-1]
+    command = [mpitally, "run", "-o", "profile.h5", "--", job, *ranks]
+    return our_lines(run(command, {"MPITALLY_WAIT": wait}).stderr)[-1]
+
+
+def test_run_waits_as_long_as_told_for_a_collector_that_starts_after_its_ranks_were_killed(
+    product, tmp_path_factory
+):
+    line = run_and_kill_early(product, tmp_path_factory.mktemp("late"), "/bin/sleep 3.2", "60")
+    assert "profile.h5" in line
     assert calls_of(product, "MPI_Barrier") == {0: 1}
+
+
+def test_run_says_so_if_that_collector_never_starts(product, tmp_path_factory):
+    line = run_and_kill_early(product, tmp_path_factory.mktemp("never"), "exit", "3")
+    assert "the ranks ended before their collector had started" in line
 
 
 def test_a_job_with_only_some_programs_profiled_runs_as_before(product, mpi):
