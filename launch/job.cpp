@@ -12,7 +12,8 @@ namespace {
 
 std::string why_no_profile(const std::string& obstacle, bool has_profiled_rank, int code) {
   if (has_profiled_rank) {
-    return "no profile: the ranks ended before their collector had started. If this machine is slow "
+    return "no profile: the ranks ended before their collector had started. If this machine is "
+           "slow "
            "to start programs, raise MPITALLY_WAIT";
   }
   if (!obstacle.empty()) return "no profile: " + obstacle;

@@ -128,6 +128,12 @@ int main(int argc, char** argv) {
   } else {
     sampled = await_collector();
   }
+  if (strcmp(mode, "solvers") == 0 || strcmp(mode, "broken") == 0) {
+    /* The first samples make the collector read symbols, and meanwhile the small first ring fills.
+       The sample that stands in for the lost ones may be of another function. */
+    SPIN(0.04);
+    await_collector();
+  }
   if (strcmp(mode, "solvers") == 0) {
     for (int step = 0; step < 10; ++step) {
       pressure();
