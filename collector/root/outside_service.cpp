@@ -22,8 +22,8 @@ void OutsideService::read_command() {
   // If the command was killed, its launcher may still be starting ranks.
   const auto done = packet ? packet->as<link::Done>() : std::nullopt;
   was_command_killed_ = !packet;
-  if (root_ && done && done->exit_code != 0) root_->expect_a_host();
-  if (root_) root_->close(*was_command_killed_);
+  expects_a_host_ = done && done->exit_code != 0;
+  close_if_ended();
   if (!root_ && !election_) loop_.stop();
 }
 
@@ -50,7 +50,14 @@ void OutsideService::serve(const link::Hello& hello) {
   election_->announce(root_->serve({}, {[this] { election_.reset(); }, false}));
   root_->make_up_for(unix_time() - hello.started);
   link::send_packet(command_.get(), link::MessageType::output, root_->output().string());
-  if (was_command_killed_) root_->close(*was_command_killed_);
+  close_if_ended();
+}
+
+// A short command may end before the root is up.
+void OutsideService::close_if_ended() {
+  if (!root_ || !was_command_killed_) return;
+  if (expects_a_host_) root_->expect_a_host();
+  root_->close(*was_command_killed_);
 }
 
 void OutsideService::release(const std::vector<std::string>& lines) {

@@ -20,6 +20,7 @@ class OutsideService {
   void start(const link::Hello& hello);
   void serve(const link::Hello& hello);
   void release(const std::vector<std::string>& lines);
+  void close_if_ended();
   void stand_down();
 
   EventLoop& loop_;
@@ -27,6 +28,7 @@ class OutsideService {
   std::optional<Election> election_;
   std::optional<Root> root_;
   std::optional<bool> was_command_killed_;  // known once it is done with us
+  bool expects_a_host_ = false;
   Subscription readable_;
 };
 

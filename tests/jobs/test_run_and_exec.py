@@ -137,27 +137,37 @@ def test_run_passes_on_a_signal_and_still_leaves_the_profile(product, mpi):
     assert calls_of(product, "MPI_Barrier") == {0: 1}
 
 
-def run_and_kill_early(product, folder, lateness, wait):
-    """The node collector does `lateness` once the ranks are dead, and only then starts."""
-    late = f'[ "$1" = root ] || {{ until [ -e killed ]; do /bin/sleep 0.01; done; {lateness}; }}'
+def run_and_kill_early(product, folder, lateness, wait, prompt="root"):
+    """All collectors but the `prompt` one do `lateness` once the ranks are dead, and then start."""
+    late = f"until [ -e killed ]; do /bin/sleep 0.01; done; {lateness}"
+    late = f'[ "$1" = {prompt} ] || {{ {late}; }}'
     mpitally = with_collector(product, folder, f'{late}\nexec "$real" "$@"')
     ranks = [*product.require_mpi("mpich").launch(1), untouched(product, MPICH), "signal"]
     job = script("job", '"$@" & until [ -e ready ]; do sleep 0.01; done; kill $!; wait; : >killed')
     command = [mpitally, "run", "-o", "profile.h5", "--", job, *ranks]
-    return our_lines(run(command, {"MPITALLY_WAIT": wait}).stderr)[-1]
+    return run(command, {"MPITALLY_WAIT": wait}).stderr
 
 
 def test_run_waits_as_long_as_told_for_a_collector_that_starts_after_its_ranks_were_killed(
     product, tmp_path_factory
 ):
-    line = run_and_kill_early(product, tmp_path_factory.mktemp("late"), "/bin/sleep 3.2", "60")
-    assert "profile.h5" in line
+    said = run_and_kill_early(product, tmp_path_factory.mktemp("late"), "/bin/sleep 3.2", "60")
+    assert "profile.h5" in our_lines(said)[-1]
+    assert calls_of(product, "MPI_Barrier") == {0: 1}
+
+
+def test_a_root_that_starts_after_the_command_has_ended_waits_too(product, tmp_path_factory):
+    lateness = '/bin/sleep 0.1; [ "$1" = root ] || /bin/sleep 0.5'
+    said = run_and_kill_early(product, tmp_path_factory.mktemp("both"), lateness, "60", "none")
+    assert "no profile" not in said
+    # A root that is very late leaves the profile to the node collector, and says nothing.
+    wait_until(Path("profile.h5").exists, "the profile")
     assert calls_of(product, "MPI_Barrier") == {0: 1}
 
 
 def test_run_says_so_if_that_collector_never_starts(product, tmp_path_factory):
-    line = run_and_kill_early(product, tmp_path_factory.mktemp("never"), "exit", "3")
-    assert "the ranks ended before their collector had started" in line
+    said = run_and_kill_early(product, tmp_path_factory.mktemp("never"), "exit", "3")
+    assert "the ranks ended before their collector had started" in said
 
 
 def test_a_job_with_only_some_programs_profiled_runs_as_before(product, mpi):
