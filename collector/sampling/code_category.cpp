@@ -26,7 +26,8 @@ constexpr Family libraries[] = {
      "libsleef* libxsmm* libelpa* libarpack libparpack libcublas* libcufft* librocblas "},
     {CodeCategory::other,
      "ld ld64 libc libc++* libstdc++ libgcc_s libpthread librt libdl libatomic libnuma libgfortran "
-     "libifcore* libintlc libirc libflang* libnvf libjemalloc libtcmalloc* libmpitally "},
+     "libifcore* libintlc libirc libflang* libnvf libjemalloc libtcmalloc* libmpitally "
+     "libasan libtsan libubsan liblsan "},
 };
 
 constexpr Family functions[] = {

@@ -78,8 +78,7 @@ int main(int argc, char** argv) {
       heavy(0.02);
     }
   } else if (strcmp(mode, "copying") == 0) {
-    // Small, since a virtual machine can take all of the time to supply many fresh pages.
-    static char from[1 << 20], to[1 << 20];
+    static char from[1 << 24], to[1 << 24];
     for (double end = cpu_seconds() + 0.3; cpu_seconds() < end;) {
       MPI_Sendrecv(from, sizeof from, MPI_CHAR, 0, 0, to, sizeof to, MPI_CHAR, 0, 0, MPI_COMM_SELF,
                    MPI_STATUS_IGNORE);
