@@ -10,8 +10,8 @@ from harness import OPENMPI, PROGRAMS
 KINDS = ("slow_io", "formatting")
 
 
-def run_fault(product, fault, state, steps=120):
-    command = [product.build("output_faults.c"), fault, state, steps]
+def run_fault(product, fault, state, length=(120,)):
+    command = [product.build("output_faults.c"), fault, state, *length]
     product.profile([*OPENMPI.launch(2), *command])
     return product.report()
 
@@ -33,7 +33,8 @@ def about_output(report):
     ],
 )
 def test_a_habit_is_named_with_its_file_and_line(product, counters, fault, kind, file, words):
-    (finding,) = about_output(run_fault(product, fault, "slow"))
+    # Output that costs less than 0.2 s is no finding, so a fast machine must take more steps.
+    (finding,) = about_output(run_fault(product, fault, "slow", length=(120, 1.5)))
     assert finding["kind"] == kind
     assert Path(finding["file"]).name.startswith(file)
     assert fault in finding["stack"].split(";")
@@ -49,7 +50,7 @@ def test_a_job_without_the_habit_is_not_accused(product, fault):
 
 
 def test_the_report_lists_files_and_says_how_much_was_seen(product):
-    io = run_fault(product, "too_often", "slow", steps=10)["io"]
+    io = run_fault(product, "too_often", "slow", length=(10,))["io"]
     restart = next(line for line in io["files"] if line["file"].endswith("restart_0_00000.dat"))
     assert restart["bytes_written"] == 40 * (8 << 20)
     assert restart["stack"].endswith("main;too_often")

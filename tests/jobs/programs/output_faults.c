@@ -1,5 +1,5 @@
-/* output_faults FAULT slow|fixed STEPS: a solver with one habit of I/O, or without it. Prints its
- * time. */
+/* output_faults FAULT slow|fixed STEPS [SECONDS]: a solver with one habit of I/O, or without it.
+ * It goes on after STEPS until SECONDS have passed, and prints its time. */
 #include <fcntl.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -21,10 +21,14 @@ APART static void solve(void) {
   }
 }
 
-static int create(const char* stem, int number) {
-  char name[64];
+static const char* named(const char* stem, int number) {
+  static char name[64];
   sprintf(name, "%s_%d_%05d.dat", stem, rank, number);
-  const int file = open(name, O_CREAT | O_RDWR, 0600);
+  return name;
+}
+
+static int create(const char* stem, int number) {
+  const int file = open(named(stem, number), O_CREAT | O_RDWR, 0600);
   MUST(file >= 0);
   return file;
 }
@@ -52,9 +56,11 @@ APART static void small_writes(int step) {
     MUST(write(file, (char*)field + at, size) == size);
 }
 
+/* It opens the file itself. A busy disk can make the open take longer than all the writes, and the
+ * file's stack is to be this function in either case. */
 APART static void too_often(int step) {
   static int file;
-  if (step == 0) file = create("restart", 0);
+  if (step == 0) file = open(named("restart", 0), O_CREAT | O_RDWR, 0600);
   for (int part = 0; part < 4 && (!fixed || step == 0); ++part)
     MUST(pwrite(file, image, sizeof image, 0) == sizeof image);
 }
@@ -104,6 +110,12 @@ APART static void healthy(int step) {
   if (rank == 0) MUST(fprintf(stderr, "step %d: %g\n", step, field[9]) > 0);
 }
 
+static int is_before(double end) {
+  int is_early = MPI_Wtime() < end;
+  MPI_Bcast(&is_early, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  return is_early;
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -113,7 +125,8 @@ int main(int argc, char** argv) {
   CHOOSE(many_files), CHOOSE(scratch), CHOOSE(small_writes), CHOOSE(too_often), CHOOSE(one_writer);
   CHOOSE(tiny_mpi_io), CHOOSE(printing), CHOOSE(parsing);
   const double began = MPI_Wtime();
-  for (int step = 0; step < atoi(argv[3]); ++step) {
+  for (int step = 0; step < atoi(argv[3]) || (argc > 4 && is_before(began + atof(argv[4])));
+       ++step) {
     solve();
     output(step);
     MPI_Barrier(MPI_COMM_WORLD);
