@@ -1,0 +1,1 @@
+mpitally_add_unit_tests(system mpitally_base)
