@@ -57,7 +57,7 @@ void discount_idle_queueing(Inquiry& inquiry) {
 Inquiry::Inquiry(const Profile& examined, bool follows_path)
     : profile(examined),
       stacks(examined),
-      positions(locate_ranks(examined)),
+      positions(locate_ranks(examined, stacks)),
       outcome(find_outcome(examined, stacks, positions)),
       waiting(split_collectives(examined)) {
   if (follows_path) path = find_critical_path(profile, stacks);

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "analysis/format/quantities.hpp"
+#include "analysis/hang/last_stacks.hpp"
 #include "analysis/hang/suspension.hpp"
 
 namespace mpitally::analysis {
@@ -65,6 +66,18 @@ Position locate_rank(const Profile& profile, const RankRow& rank,
   return position;
 }
 
+// MPI_Finalize begins by calling the program's callbacks on MPI_COMM_SELF, which may work for long
+// and still communicate. Until they return, the rank has not left.
+bool is_cleaning_up(const Profile& profile, const Stacks& stacks, std::int32_t rank,
+                    const Position& position) {
+  if (!position.waits() || profile.sites[position.thread->site_id].kind != CallKind::finalize)
+    return false;
+  const ThreadStackRow* row = principal_stack(profile, rank, position);
+  if (row == nullptr || row->stack_id < 0) return false;
+  const std::int32_t own = own_frame(stacks, row->stack_id);
+  return stacks.code(own).kind == CodeKind::user && stacks.holds(own, CodeKind::mpi);
+}
+
 std::string describe_wait(const WaitRow& wait) {
   const std::string peer = wait.peer >= 0          ? fmt::format("rank {}", wait.peer)
                            : wait.peer == any_peer ? "any rank"
@@ -101,7 +114,7 @@ bool lost_contact(const Profile& profile, const RankRow& rank) {
          profile.job.seconds - last_reading(rank) > patience;
 }
 
-std::vector<Position> locate_ranks(const Profile& profile) {
+std::vector<Position> locate_ranks(const Profile& profile, const Stacks& stacks) {
   std::vector<Position> positions(profile.ranks.size(), {Occupation::finished});
   if (profile.job.complete) return positions;
   for (const RankRow& rank : profile.ranks) {
@@ -109,7 +122,9 @@ std::vector<Position> locate_ranks(const Profile& profile) {
     const std::vector<ThreadRow>& threads = profile.threads.rows();
     const auto first = std::ranges::lower_bound(threads, rank.rank, {}, &ThreadRow::rank);
     const auto last = std::ranges::upper_bound(threads, rank.rank, {}, &ThreadRow::rank);
-    positions[rank.rank] = locate_rank(profile, rank, {first, last});
+    Position& position = positions[rank.rank] = locate_rank(profile, rank, {first, last});
+    if (is_cleaning_up(profile, stacks, rank.rank, position))
+      position.occupation = Occupation::computing;
   }
   return positions;
 }

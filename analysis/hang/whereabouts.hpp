@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/format/names.hpp"
+#include "analysis/stacks/stacks.hpp"
 
 namespace mpitally::analysis {
 
@@ -31,7 +32,7 @@ struct Position {
 };
 
 // One for each rank.
-std::vector<Position> locate_ranks(const Profile& profile);
+std::vector<Position> locate_ranks(const Profile& profile, const Stacks& stacks);
 
 // Ranks in the same region and call.
 struct Whereabouts {

@@ -49,8 +49,8 @@ def found(report):
     return [(each["kind"], each["ranks"]) for each in findings]
 
 
-def test_listeners_and_a_slow_file_are_told_from_a_deadlock_of_threads(product):
-    with running(product, "listeners", "checkpoint", "joined_listeners") as jobs:
+def test_listeners_a_slow_file_and_a_last_callback_are_told_from_a_deadlock(product):
+    with running(product, "listeners", "checkpoint", "clean_up", "joined_listeners") as jobs:
         stuck = await_report(product, "joined_listeners", has_status("stalled"))
         assert stuck["verdict"].startswith("Deadlock: ranks 0-1 wait for each other")
         assert stuck["efficiency"]["parallel"] < 0.2
@@ -59,13 +59,17 @@ def test_listeners_and_a_slow_file_are_told_from_a_deadlock_of_threads(product):
         assert (listening["outcome"]["status"], found(listening)) == ("running", [])
         writing = await_report(product, "checkpoint", has_status("stalled"))
         assert writing["verdict"].startswith("Stalled: rank 0 is in MPI file I/O")
-        for scene in ("listeners", "checkpoint"):
+        cleaning = await_report(product, "clean_up", has_status("stalled"))
+        assert cleaning["verdict"].startswith("Stalled: the other ranks wait for rank 0")
+        assert "clean_up" in cleaning["findings"][0]["stack"].split(";")
+        for scene in ("listeners", "checkpoint", "clean_up"):
             assert "eadlock" not in product.cli("top", f"{scene}.h5", "--once").stdout
 
         listened = finish(product, jobs, "listeners")
         assert listened["efficiency"]["parallel"] > 0.9 and found(listened) == []
         assert listened["mpi_calls"][0]["function"] == "MPI_Recv"
         assert found(finish(product, jobs, "checkpoint")) == [("slow_io", [0])]
+        assert finish(product, jobs, "clean_up")["complete"]
 
 
 @pytest.mark.slow

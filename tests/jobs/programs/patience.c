@@ -79,6 +79,21 @@ static void checkpoint(void) {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static int clean_up(MPI_Comm communicator, int key, void* value, void* extra) {
+  (void)communicator, (void)key, (void)value, (void)extra;
+  work_until_told();
+  return MPI_Send(NULL, 0, MPI_BYTE, 1, 5, MPI_COMM_WORLD);
+}
+
+/* Rank 0 sends its last message from within MPI_Finalize, as libraries may. */
+static void send_at_finalize(void) {
+  int key;
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, clean_up, &key, NULL);
+  if (rank == 0) MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+  if (rank == 1) receive_from_partner(NULL);
+}
+
 /* Even steps, which the test suspends. */
 static void step(void) {
   for (int over = 0; !over;) {
@@ -104,6 +119,8 @@ int main(int argc, char** argv) {
     listen(strcmp(scene, "joined_listeners") != 0);
   } else if (strcmp(scene, "checkpoint") == 0) {
     checkpoint();
+  } else if (strcmp(scene, "clean_up") == 0) {
+    send_at_finalize();
   } else {
     step();
   }
