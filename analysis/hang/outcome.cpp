@@ -112,8 +112,9 @@ std::string summarise_outcome(const Profile& profile, const Outcome& outcome) {
   if (profile.job.complete)
     return fmt::format("Complete: {} on {}, {}.", counted(ranks, "rank"), hosts,
                        format_seconds(elapsed_seconds(profile)));
-  const std::string missing =
-      outcome.missing_ranks > 0 ? fmt::format(" (no data from {})", outcome.missing_ranks) : "";
+  const std::string missing = outcome.missing_ranks > 0
+                                  ? " (" + counted(outcome.missing_ranks, "rank") + " without data)"
+                                  : "";
   if (profile.job.live) {
     return fmt::format("{}: {}{} on {}, {} so far.", capitalised(outcome.status),
                        counted(ranks, "rank"), missing, hosts, seconds);

@@ -181,6 +181,7 @@ def test_a_rank_without_data_is_named_and_left_out(product):
     assert (report["complete"], report["ranks"], report["findings"]) == (False, 3, [])
     assert 0 < report["efficiency"]["parallel"] <= 1
     text = product.cli("report", "profile.h5").stdout
+    assert "2 of 3 ranks finished (1 rank without data)" in text
     assert "left no data" in text and "leave out the 1 rank without data" in text
 
 
