@@ -26,13 +26,14 @@ struct Outline {
 Outline outline_of(const Stacks& stacks, const ThreadStackRow& row, std::string_view mpi_call) {
   std::vector<std::int32_t> all = stacks.frames_of(row.stack_id);
   const bool has_crashed = row.state == "crashed";
+  const auto is_own = [&](std::int32_t id) { return stacks.code(id).kind == CodeKind::user; };
+  const std::int32_t own = own_frame(stacks, row.stack_id);
   // Our probes stand between the program and the calls that it made. Unless the inside of MPI is
-  // shown, a wrapper marks where that begins.
+  // shown, as on the way to a callback, a wrapper marks where that begins.
   std::erase_if(all, [&](std::int32_t id) {
     return id != row.stack_id && is_of_mpitally(stacks.code(id).module) &&
-           (has_crashed || stacks.code(id).kind != CodeKind::mpi);
+           (has_crashed || stacks.code(id).kind != CodeKind::mpi || (id < own && is_own(own)));
   });
-  const auto is_own = [&](std::int32_t id) { return stacks.code(id).kind == CodeKind::user; };
   const auto is_mpi = [&](std::int32_t id) { return stacks.code(id).kind == CodeKind::mpi; };
   const bool has_own = std::ranges::any_of(all, is_own);
   const auto first = has_own ? std::ranges::find_if(all, is_own) : all.begin();

@@ -62,6 +62,8 @@ def test_listeners_a_slow_file_and_a_last_callback_are_told_from_a_deadlock(prod
         cleaning = await_report(product, "clean_up", has_status("stalled"))
         assert cleaning["verdict"].startswith("Stalled: the other ranks wait for rank 0")
         assert "clean_up" in cleaning["findings"][0]["stack"].split(";")
+        text = " ".join(product.cli("report", "clean_up.h5").stdout.split())
+        assert "> clean_up (patience.c:" in text and "wrap_MPI" not in text
         for scene in ("listeners", "checkpoint", "clean_up"):
             assert "eadlock" not in product.cli("top", f"{scene}.h5", "--once").stdout
 
