@@ -66,6 +66,12 @@ Position locate_rank(const Profile& profile, const RankRow& rank,
   return position;
 }
 
+// A waiting MPI calls these. If the program has its own in place of the C library's, they are still
+// no callbacks.
+constexpr std::string_view waiting_functions[] = {
+    "sched_yield", "usleep",        "nanosleep",    "poll",   "select", "epoll_wait",
+    "malloc",      "clock_gettime", "gettimeofday", "calloc", "free",   "realloc"};
+
 // MPI_Finalize begins by calling the program's callbacks on MPI_COMM_SELF, which may work for long
 // and still communicate. Until they return, the rank has not left.
 bool is_cleaning_up(const Profile& profile, const Stacks& stacks, std::int32_t rank,
@@ -74,8 +80,12 @@ bool is_cleaning_up(const Profile& profile, const Stacks& stacks, std::int32_t r
     return false;
   const ThreadStackRow* row = principal_stack(profile, rank, position);
   if (row == nullptr || row->stack_id < 0) return false;
-  const std::int32_t own = own_frame(stacks, row->stack_id);
-  return stacks.code(own).kind == CodeKind::user && stacks.holds(own, CodeKind::mpi);
+  const std::vector<std::int32_t> frames = stacks.frames_of(row->stack_id);
+  const auto kind = [&](std::int32_t id) { return stacks.code(id).kind; };
+  const auto mpi = std::ranges::find(frames, CodeKind::mpi, kind);
+  const auto callback = std::ranges::find(mpi, frames.end(), CodeKind::user, kind);
+  return callback != frames.end() &&
+         std::ranges::count(waiting_functions, stacks.code(*callback).name) == 0;
 }
 
 std::string describe_wait(const WaitRow& wait) {
