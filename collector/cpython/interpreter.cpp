@@ -154,6 +154,8 @@ std::optional<Stack> Interpreter::read_stack(std::uint64_t state) {
   }
 
   Stack stack;
+  std::vector<RecentCalls::Call> calls;
+  std::uint64_t callee = 0;
   for (const Link& link : *chain) {
     if (is_shim(link)) {
       if (!stack.empty()) stack.back().is_entry = true;
@@ -161,11 +163,14 @@ std::optional<Stack> Interpreter::read_stack(std::uint64_t state) {
     }
     auto frame = codes_.frame_at(link.code, link.instruction);
     if (!frame) return std::nullopt;
+    if (callee != 0) calls.push_back({link.code, callee});
+    callee = link.code;
     frame->is_entry = layout_.minor < 12 && link.entry != 0;
     // This one only checks what a constructor returns.
     if (frame->function->file != "__init__") stack.push_back(std::move(*frame));
   }
   if (!stack.empty() && !stack.back().is_entry) return std::nullopt;
+  if (!recent_calls_.confirm(calls)) return std::nullopt;
   return stack;
 }
 

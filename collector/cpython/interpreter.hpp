@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "collector/cpython/code_objects.hpp"
+#include "collector/cpython/recent_calls.hpp"
 #include "collector/symbols/symbolizer.hpp"
 
 namespace mpitally::python {
@@ -55,6 +56,7 @@ class Interpreter {
   std::uint64_t runtime_;
   std::string path_;
   CodeObjects codes_;
+  RecentCalls recent_calls_;
 };
 
 }  // namespace mpitally::python
