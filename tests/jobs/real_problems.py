@@ -136,7 +136,7 @@ KERNEL = ("kernel_time",)
 PROBLEMS = [
     Problem("lammps_dump", "LAMMPS dumps at every step", OUTPUT, "Dump",
             lammps(PROGRAMS / "real/dump.lammps", "every", 1, 250)),
-    Problem("openfoam", "OpenFOAM writes 9,600 small files", OUTPUT, "write", openfoam),
+    Problem("openfoam", "OpenFOAM writes 9,600 small files", OUTPUT, "Time::writeObject", openfoam),
     Problem("scratch", "a loop of create, write and unlink", ("slow_io",), "scratch",
             planted("scratch", 200, "output_faults.c")),
     Problem("calloc", "a stencil with a `calloc` at each step", KERNEL, "fresh_grid",
