@@ -46,8 +46,9 @@ KernelEstimate KernelSplit::Batch::estimate() const {
   double left_outside = outside.sum;
   double left_inside = seconds - outside.sum;
 
-  // Time that a hypervisor took looks the same in the totals, so some sleep must have been seen.
-  const double asleep = seen_asleep > 0 ? std::max(seconds - running - queued.sum, 0.0) : 0;
+  // Not all stolen time is known as such, so some sleep must have been seen.
+  const double awake = running + queued.sum + std::max(stolen, 0.0);
+  const double asleep = seen_asleep > 0 ? std::max(seconds - awake, 0.0) : 0;
   out.blocked = within_bounds(portion(asleep, seen_asleep_outside, seen_asleep), asleep,
                               left_inside, left_outside);
   left_outside -= out.blocked;
@@ -88,6 +89,7 @@ void KernelSplit::add(const KernelWindow& window) {
   add_to(batch_.system, window.system);
   add_to(batch_.queued, window.queued);
   batch_.running += window.running;
+  batch_.stolen += window.stolen;
   batch_.page_faults += window.page_faults;
   const double asleep = window.is_asleep ? window.seconds : 0;
   batch_.seen_asleep += asleep;

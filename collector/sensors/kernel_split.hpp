@@ -29,6 +29,7 @@ struct KernelWindow {
   bool is_asleep = false;
   bool is_outside = true;
   std::int64_t region = -1;  // the innermost open one, if the thread is outside
+  double stolen = 0;         // by a hypervisor, as far as that is known
 };
 
 struct KernelEstimate {
@@ -56,6 +57,7 @@ class KernelSplit {
     double seconds = 0;
     Total outside, system, queued;
     double running = 0;
+    double stolen = 0;
     double page_faults = 0;
     double seen_asleep = 0;
     double seen_asleep_outside = 0;

@@ -166,7 +166,7 @@ void ThreadGlances::find_records(const SegmentIndex& index) {
   }
 }
 
-void ThreadGlances::look_at(Watched& thread, const RankClock& clock, bool counts) {
+void ThreadGlances::look_at(pid_t tid, Watched& thread, const RankClock& clock, bool counts) {
   // Most threads of an MPI library sleep through the run.
   constexpr int glances_a_look = 8;
   if (counts && thread.still_glances >= glances_a_look && !thread.record &&
@@ -196,10 +196,20 @@ void ThreadGlances::look_at(Watched& thread, const RankClock& clock, bool counts
       return std::max((*now).*total - last.counts.*total, 0.0);
     };
     const double length = seconds(last.time, look.time);
-    thread.split.add({length, length - seconds(last.exact, look.exact), growth(&Counts::running),
-                      growth(&Counts::system), growth(&Counts::queued),
-                      growth(&Counts::page_faults), is_asleep(now->state), activity.is_outside,
-                      activity.region});
+    KernelWindow window{length,
+                        length - seconds(last.exact, look.exact),
+                        growth(&Counts::running),
+                        growth(&Counts::system),
+                        growth(&Counts::queued),
+                        growth(&Counts::page_faults),
+                        is_asleep(now->state),
+                        activity.is_outside,
+                        activity.region};
+    window.stolen = thread.stolen.found_in(window, [&] {
+      const auto status = read_small_file(folder_ + std::to_string(tid) + "/status");
+      return number_after(status.value_or(""), "\nvoluntary_ctxt_switches:");
+    });
+    thread.split.add(window);
     if (growth(&Counts::page_faults) > most_faulting_.first)
       most_faulting_ = {growth(&Counts::page_faults), activity.region};
     thread.still_glances =
@@ -227,7 +237,7 @@ void ThreadGlances::glance(const SegmentIndex& index, const RankClock& clock, bo
   glanced_at_ = clock.now();
   const bool counts = !is_stopped && !index.header().paused.read().running();
   most_faulting_ = {0, -1};
-  for (auto& entry : threads_) look_at(entry.second, clock, counts);
+  for (auto& [tid, thread] : threads_) look_at(tid, thread, clock, counts);
   memory_.note(resident_bytes_, most_faulting_.second);
   const auto main = threads_.find(pid_);
   const std::optional<Look> look = main != threads_.end() ? main->second.last : std::nullopt;

@@ -8,6 +8,7 @@
 #include "collector/segment/thread_activities.hpp"
 #include "collector/sensors/kernel_split.hpp"
 #include "collector/sensors/memory_growth.hpp"
+#include "collector/sensors/stolen_time.hpp"
 #include "collector/sensors/task_file.hpp"
 
 namespace mpitally {
@@ -72,6 +73,7 @@ class ThreadGlances {
     double unseen_sleep = 0;
     int still_glances = 0;
     double seconds_per_tick = 0;  // at the last look
+    StolenTime stolen;
     KernelSplit split;
   };
 
@@ -80,7 +82,7 @@ class ThreadGlances {
   void discover(pid_t tid, const RankClock& clock, const RunSpan& run);
   void retire(const Watched& thread, const RunSpan& run);
   void find_records(const SegmentIndex& index);
-  void look_at(Watched& thread, const RankClock& clock, bool counts);
+  void look_at(pid_t tid, Watched& thread, const RankClock& clock, bool counts);
   static Account account_of(const Watched& thread, Ticks until, const RunSpan& run);
 
   std::string folder_;

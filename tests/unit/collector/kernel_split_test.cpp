@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "collector/sensors/stolen_time.hpp"
+
 namespace mpitally {
 namespace {
 
@@ -55,6 +57,43 @@ TEST(KernelSplit, TimeThatAHypervisorTookIsNotSleep) {
   EXPECT_EQ(
       estimate_from([](int) { return KernelWindow{.outside = 1, .running = 0.7}; }).whole.blocked,
       0);
+}
+
+// Half a second of sleep, after a second in windows of 25 ms that `work` describes.
+template <class Work>
+double sleep_found_after(int sleeps_a_window, Work work) {
+  KernelSplit split;
+  StolenTime stolen;
+  for (std::int64_t index = 0; index < 60; ++index) {
+    KernelWindow window = index < 40 ? work(index) : KernelWindow{.is_asleep = true};
+    window.seconds = window.outside = 0.025;
+    window.stolen = stolen.found_in(window, [&] { return index * sleeps_a_window; });
+    split.add(window);
+  }
+  return split.estimate().whole.blocked;
+}
+
+TEST(KernelSplit, OnlyTheCountOfSleepsTellsStolenTimeFromNapsThatNoGlanceSaw) {
+  const auto lacking_a_fifth = [](std::int64_t) { return KernelWindow{.running = 0.02}; };
+  EXPECT_NEAR(sleep_found_after(0, lacking_a_fifth), 0.5, 0.03);
+  EXPECT_NEAR(sleep_found_after(1, lacking_a_fifth), 0.7, 1e-9);
+}
+
+TEST(KernelSplit, AWaitForACpuThatIsReportedLateIsNotStolen) {
+  const auto taking_turns = [](std::int64_t index) {
+    return index % 2 == 0 ? KernelWindow{} : KernelWindow{.running = 0.025, .queued = 0.025};
+  };
+  EXPECT_NEAR(sleep_found_after(0, taking_turns), 0.5, 1e-9);
+}
+
+TEST(KernelSplit, SleepsAreNotCountedForAThreadThatLacksNoTime) {
+  StolenTime stolen;
+  int readings = 0;
+  for (int index = 0; index < 100; ++index) {
+    stolen.found_in({.seconds = 0.025, .running = index % 2 == 0 ? 0.021 : 0.029},
+                    [&] { return ++readings; });
+  }
+  EXPECT_EQ(readings, 0);
 }
 
 }  // namespace
