@@ -97,17 +97,18 @@ void write_functions_section(const Report& report, Page& page) {
   const bool detailed = page.style().detailed;
   if (!page.style().allowance.extras) return;
   const bool is_sampled = std::max(hot.samples, hot.lost_samples) >= (detailed ? 1 : few_samples);
-  // Without samples, the stacks add to the table of calls only where those are made by a wrapper.
-  if (!is_sampled && !has_wrapped_calls(report.code)) return;
-  if (is_sampled) page.paragraph(describe_split(hot));
   const bool by_stack = report.code.has_frames && hot.timed;
+  // Without samples, the stacks add to the table of calls only where those are made by a wrapper.
+  // `--all` shows them even so, as the page and the JSON do.
+  if (!is_sampled && !has_wrapped_calls(report.code) && !(by_stack && detailed)) return;
+  if (is_sampled) page.paragraph(describe_split(hot));
   bool marked = false;
   if (by_stack) {
     const std::size_t most = report.options.top > 0 ? report.options.top : 40;
     marked = write_charged_functions(report.code, detailed ? most : std::min<std::size_t>(most, 6),
                                      detailed ? 0.001 : 0.01, page);
   }
-  if (by_stack && detailed) {
+  if (by_stack && detailed && hot.samples > 0) {
     page.gap();
     page.paragraph("Each function by itself, without the libraries that it calls:");
   }

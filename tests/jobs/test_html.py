@@ -139,6 +139,16 @@ def test_a_real_jobs_page_shows_the_numbers_of_its_json_and_its_text(product, br
     assert_fits(browser)
 
 
+def test_without_samples_the_text_still_has_the_pages_table_of_functions(product, browser):
+    job = [*OPENMPI.launch(2), product.build("paced.c"), 1, 100]
+    product.profile(job, {"MPITALLY_SAMPLE_RATE": 0})
+    open_report(product, browser, "profile.h5", ALL_ROWS)
+    assert [row["Function"] for row in browser.table("#charged-table")] == ["main"]
+    text = product.cli("report", "profile.h5", "--all").stdout
+    assert_text(browser, text)
+    assert "Each function by itself" not in text
+
+
 STRAGGLER = {"The code": ["compute_cells"], "The region": ["step/compute"], "The ranks": ["2"]}
 EVIDENCE = {
     "hosts": STRAGGLER,
