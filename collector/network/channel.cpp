@@ -43,6 +43,11 @@ class Channel::Socket : public std::enable_shared_from_this<Socket> {
     write_next();
   }
 
+  void send_last(std::string_view frame) noexcept {
+    if (unsent_bytes() == 0)
+      ::send(socket_.native_handle(), frame.data(), frame.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  }
+
   void close() {
     closed_ = true;
     error_code ignored;
@@ -137,6 +142,10 @@ void Channel::listen(Handlers handlers, std::size_t limit) {
 
 void Channel::send(std::string_view frames) {
   socket_->send(frames);
+}
+
+void Channel::send_last(std::string_view frame) noexcept {
+  socket_->send_last(frame);
 }
 
 std::size_t Channel::unsent_bytes() const {

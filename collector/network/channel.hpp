@@ -31,6 +31,8 @@ class Channel {
   // Starts reading, or changes the handlers. No frame may be larger than `limit`.
   void listen(Handlers handlers, std::size_t limit);
   void send(std::string_view frames);
+  // From a signal handler, so it allocates nothing. The frame is dropped if it would have to wait.
+  void send_last(std::string_view frame) noexcept;
   std::size_t unsent_bytes() const;
   // The address at which an accepted connection reached this host.
   std::string local_address() const;

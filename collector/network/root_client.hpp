@@ -25,6 +25,9 @@ class RootClient {
              Handlers handlers);
 
   void send(const std::vector<PageKey>& changes);
+  void send_last(std::string_view frame) noexcept {
+    if (channel_) channel_->send_last(frame);
+  }
 
   const RootAddress& root() const { return root_; }
   bool has_ever_connected() const { return has_ever_connected_; }

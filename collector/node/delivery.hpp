@@ -16,6 +16,10 @@ class Delivery {
   // Each of the collector's ranks, as it connects, and how many it then has.
   void meet(const link::Hello& hello, std::int32_t ranks_here);
   void send(const std::vector<PageKey>& changes);
+  // For a collector that is dying, as `Channel::send_last`.
+  void send_last(std::string_view frame) noexcept {
+    if (uplink_) uplink_->send_last(frame);
+  }
   // Ends any waiting for more ranks, since the job is about to end or be killed.
   void hurry();
   // The last pages have been sent. If the job `is_failing`, the rank that waits is released at

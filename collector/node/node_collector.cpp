@@ -194,10 +194,19 @@ void NodeCollector::remark(const std::string& text) {
   if (!text.empty()) pages_.define(pages::Remark{text});
 }
 
+void NodeCollector::foresee_failure(const char* cause) {
+  PagePacker packer([&](std::string frame) { failure_frames_[cause] = std::move(frame); });
+  packer.add({shared_by_ranks, Section::failure, host_id_.bits}, 0,
+             wire::encode(pages::Failure{host_.name, cause}));
+  packer.flush();
+}
+
 void NodeCollector::fail(const char* cause, bool may_allocate) noexcept {
   for (RankConnection& rank : connections_) rank.tell_failure(cause);
   for (int waiting = 0; (waiting = ::accept(listener_.get(), nullptr, nullptr)) >= 0;)
     link::send_packet(waiting, link::MessageType::failure, cause);
+  if (const auto frame = failure_frames_.find(cause); frame != failure_frames_.end())
+    delivery_.send_last(frame->second);
   if (!may_allocate || seats_.empty()) return;
   try {
     // The pages of the reading that failed are incomplete.

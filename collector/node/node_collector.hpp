@@ -27,7 +27,10 @@ class NodeCollector {
   void prepare_for_kill();
   // A sentence for the profile's notes, unless it is empty.
   void remark(const std::string& text);
-  // Tells the ranks why this collector is about to end, and the root too if it `may_allocate`.
+  // Prepares what the root is to be told, for a cause that will leave no way to allocate.
+  void foresee_failure(const char* cause);
+  // Tells the ranks why this collector is about to end, and the root too if it `may_allocate` or
+  // the cause was foreseen.
   void fail(const char* cause, bool may_allocate) noexcept;
 
  private:
@@ -76,6 +79,7 @@ class NodeCollector {
   std::map<std::int32_t, Seat> seats_;  // by rank
   link::Launch launch_;                 // of the first rank to come
   std::string output_;
+  std::map<std::string, std::string, std::less<>> failure_frames_;  // by cause
   double wait_seconds_ = 0;
   double planned_snapshot_seconds_ = 0;
   std::uint64_t polls_ = 0;

@@ -24,6 +24,7 @@ class Uplink {
 
   const RootAddress& root() const { return client_.root(); }
   void send(const std::vector<PageKey>& changes);
+  void send_last(std::string_view frame) noexcept { client_.send_last(frame); }
   // The last pages have been sent. A host that `speaks` tells the user if the root has gone.
   void finish(double wait_seconds, bool speaks);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <string_view>
@@ -20,12 +21,18 @@ using namespace mpitally;
 // Tells whoever waits for this collector why it ends. With a signal's name, it must not allocate.
 std::function<void(const char* cause, bool may_allocate)> last_word;
 
+constexpr std::array fatal_signals{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGXCPU};
+
+const char* cause_of_signal(int number) {
+  return number == SIGXCPU   ? "it reached the limit on CPU time (ulimit -t)"
+         : number == SIGBUS  ? "it crashed with SIGBUS"
+         : number == SIGSEGV ? "it crashed with SIGSEGV"
+         : number == SIGABRT ? "it aborted"
+                             : "it crashed with SIGILL or SIGFPE";
+}
+
 void on_fatal_signal(int number) {
-  const char* cause = number == SIGXCPU   ? "it reached the limit on CPU time (ulimit -t)"
-                      : number == SIGBUS  ? "it crashed with SIGBUS"
-                      : number == SIGSEGV ? "it crashed with SIGSEGV"
-                      : number == SIGABRT ? "it aborted"
-                                          : "it crashed with SIGILL or SIGFPE";
+  const char* cause = cause_of_signal(number);
   ::dprintf(STDERR_FILENO, "failed: %s\n", cause);
   if (last_word) last_word(cause, false);
   ::raise(number);
@@ -38,8 +45,7 @@ void set_up_signals() {
   struct sigaction fatal {};
   fatal.sa_handler = on_fatal_signal;
   fatal.sa_flags = SA_RESETHAND;
-  for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGXCPU})
-    ::sigaction(number, &fatal, nullptr);
+  for (const int number : fatal_signals) ::sigaction(number, &fatal, nullptr);
 }
 
 // Until now, standard error led to mpitally-detach, which takes its closing for a good start.
@@ -65,16 +71,18 @@ std::string open_log(std::string_view role) {
 
 template <class Collector>
 int serve(EventLoop& loop, Collector& collector) {
-  // Given back when memory runs out, so that there is enough to say so.
-  std::vector<char> reserve;
-  reserve.reserve(1 << 20);
+  // Freed when memory runs out, so that there is enough to say so. It must not go back to the
+  // kernel then: the pieces are too small to be mapped alone, and the last keeps the heap's top.
+  std::array<std::vector<char>, 17> reserve;
+  for (std::vector<char>& piece : reserve) piece.reserve(64 << 10);
   last_word = [&](const char* cause, bool may_allocate) { collector.fail(cause, may_allocate); };
   int code = 0;
   try {
     loop.run();
     log_line("finished");
   } catch (const std::exception& error) {
-    reserve = std::vector<char>();
+    for (std::size_t piece = 0; piece + 1 < reserve.size(); ++piece)
+      reserve[piece] = std::vector<char>();
     collector.fail(cause_of(error), true);
     log_line("failed: {}", cause_of(error));
     code = 1;
@@ -103,6 +111,7 @@ int main(int argc, char** argv) {
     }
     NodeCollector collector(loop, FileDescriptor(3));
     const Subscription warning = loop.on_signal(SIGTERM, [&] { collector.prepare_for_kill(); });
+    for (const int number : fatal_signals) collector.foresee_failure(cause_of_signal(number));
     collector.remark(open_log(role));
     return serve(loop, collector);
   } catch (const std::exception& error) {

@@ -88,9 +88,25 @@ def test_the_last_rank_tells_of_the_loss_if_rank_0_has_gone(product):
     assert "the collector was lost" in line
 
 
-def test_run_tells_of_a_node_collector_that_ran_out_of_memory(product):
+@pytest.mark.parametrize(
+    ("number", "cause"), [(signal.SIGSEGV, "crashed with SIGSEGV"), (signal.SIGXCPU, "ulimit -t")]
+)
+def test_run_tells_of_a_node_collector_that_died_of_a_signal(product, number, cause):
+    with started(holding(product, product.command, "run", "--"), QUICK_SNAPSHOTS) as job:
+        await_snapshot(product, 2)
+        (collector,) = processes("mpitally-collector node")
+        resource.prlimit(collector, resource.RLIMIT_CORE, (0, 0))
+        os.kill(collector, number)
+        line, last = finish(job)
+    assert cause in line and last.startswith("mpitally: profile, with 0 of 2 ranks complete")
+    assert barriers(product) == planted(range(2))
+
+
+# Short names leave no gap in the heap.
+@pytest.mark.parametrize("letters", ["20", "3900"])
+def test_run_tells_of_a_node_collector_that_ran_out_of_memory(product, letters):
     program = product.build("many_names_later.c")
-    command = [product.command, "run", "--", *OPENMPI.launch(1), program]
+    command = [product.command, "run", "--", *OPENMPI.launch(1), program, letters]
     with started(command, QUICK_SNAPSHOTS) as job:
         wait_until(lambda: Path("ready").exists() and barriers(product), "a snapshot")
         (collector,) = processes("mpitally-collector node")

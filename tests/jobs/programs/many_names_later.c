@@ -1,8 +1,9 @@
 /* Makes a barrier in the region "work" and the file "ready". Once the file "more" exists it makes
- * many regions with long names, and once "go" exists it ends. */
+ * many regions whose names have argv[1] letters, and once "go" exists it ends. */
 #include <mpi.h>
 #include <mpitally/mpitally.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static void await_file(const char* name) {
@@ -17,9 +18,10 @@ int main(int argc, char** argv) {
   fclose(fopen("ready", "w"));
 
   await_file("more");
-  for (int number = 0; number < 2000; ++number) {
+  const int letters = (int)strtol(argv[1], NULL, 10);
+  for (int number = 0; number < 8000000 / (letters + 200); ++number) {
     char name[4000];
-    snprintf(name, sizeof name, "%03900d", number);
+    snprintf(name, sizeof name, "%0*d", letters, number);
     mpitally_region_begin(name);
     mpitally_region_end(name);
   }
