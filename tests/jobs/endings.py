@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import signal
 from pathlib import Path
 
@@ -60,12 +61,20 @@ def the_collector():
 
 
 def kill(pids):
-    """As if at one instant, so that none of them sees another go."""
+    """As if at one instant, so that none of them sees another go. Returns once they have ended,
+    and so have let go of their ports and locks."""
     assert pids
+    handles = []
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            handles.append(os.pidfd_open(pid))
     for number in (signal.SIGSTOP, signal.SIGKILL):
-        for pid in pids:
+        for handle in handles:
             with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, number)
+                signal.pidfd_send_signal(handle, number)
+    for handle in handles:
+        assert select.select([handle], [], [], 60)[0], "a killed process has not ended"
+        os.close(handle)
 
 
 def await_collectors():
