@@ -22,6 +22,7 @@ enum class FrameType : std::uint8_t {
   clock_question,
   clock_answer,
   busy,
+  handover,
 };
 
 inline constexpr std::size_t frame_prefix_bytes = 8;

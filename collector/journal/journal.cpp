@@ -146,6 +146,10 @@ void JournalReader::read(const std::function<void(const std::vector<Page>&)>& ta
       shelving.note(buffer_, position_ - static_cast<off_t>(scan.bytes));
       shelving.commit(file_);
     }
+    if (const auto handover = scan.frame.as<Handover>()) {
+      handover_ = handover;
+      after_handover_ = position_;
+    }
     damaged_ = damaged_ || scan.result != Result::whole;
     if (scan.result == Result::impossible) break;
   }
@@ -157,6 +161,17 @@ bool JournalReader::is_current() const {
   struct stat named {};
   return ::fstat(file_->get(), &open) == 0 && ::stat(path_.c_str(), &named) == 0 &&
          open.st_ino == named.st_ino;
+}
+
+bool JournalReader::follow_compaction() {
+  // The new file has whatever was damaged in the old.
+  if (!handover_ || damaged_) return false;
+  JournalReader next(path_);
+  next.position_ = handover_->offset;
+  if (next.next_frame().frame.as<Handover>() != handover_) return false;
+  next.position_ += position_ - after_handover_;
+  *this = std::move(next);
+  return true;
 }
 
 }  // namespace mpitally

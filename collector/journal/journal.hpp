@@ -25,6 +25,17 @@ struct JournalHeader {
   }
 };
 
+// A compaction writes this into the old file and the new. What comes before it says the same in
+// both, and what follows is equal byte for byte.
+struct Handover {
+  static constexpr FrameType type = FrameType::handover;
+  double time = 0;          // since 1970, which tells it from any other
+  std::int64_t offset = 0;  // of this frame in the new file
+
+  friend bool operator==(const Handover&, const Handover&) = default;
+  static void fields(auto& self, auto& visit) { visit(self.time, self.offset); }
+};
+
 std::filesystem::path root_journal_path(const std::filesystem::path& output);
 std::filesystem::path host_journal_path(const std::filesystem::path& output, std::string host,
                                         wire::Digest collector);
@@ -59,6 +70,10 @@ class JournalReader {
   // False once its writer has compacted or removed it.
   bool is_current() const;
 
+  // Once it has read a compacted journal to its end, this goes on in the new file, past all that it
+  // has read. False if that must be read from its start. Throws as the constructor does.
+  bool follow_compaction();
+
  private:
   FrameScan next_frame();
 
@@ -66,6 +81,8 @@ class JournalReader {
   std::shared_ptr<const FileDescriptor> file_;
   JournalHeader header_;
   off_t position_ = 0;
+  std::optional<Handover> handover_;
+  off_t after_handover_ = 0;
   std::string buffer_;
   bool damaged_ = false;
 };

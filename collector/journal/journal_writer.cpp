@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "collector/journal/shelving.hpp"
+#include "libcore/clock/clock.hpp"
 
 namespace mpitally {
 namespace {
@@ -67,9 +68,23 @@ JournalWriter::File JournalWriter::write_store(TemporaryFile& fresh,
   return file;
 }
 
+void JournalWriter::write_frames(std::string_view frames) {
+  for (File* file : {&file_, &successor_}) {
+    try {
+      if (file->is_whole) write_all(file->descriptor->get(), frames, path_);
+      file->size += frames.size();
+    } catch (const std::exception&) {
+      file->is_whole = false;
+    }
+  }
+}
+
 // Whoever removes the journal removes the temporary name first, so this cannot bring it back.
 void JournalWriter::rewrite(const std::function<void()>& progress) {
   successor_ = write_store(successors_name_.emplace(path_), progress);
+  if (file_.is_whole)
+    write_frames(make_frame(Handover{unix_time(), static_cast<std::int64_t>(successor_.size)}));
+  if (!successor_.is_whole) throw std::runtime_error("cannot compact " + path_.string());
   synced_ =
       in_background([file = successor_.descriptor, from = successors_name_->path(), to = path_] {
         return (::fdatasync(file->get()) == 0 || errno == EINVAL) &&
@@ -92,14 +107,7 @@ void JournalWriter::await_disk() {
 void JournalWriter::append(std::string_view frames, const std::function<void()>& progress) {
   if (synced_.valid() && synced_.wait_for(Steady::duration::zero()) == std::future_status::ready)
     await_disk();
-  for (File* file : {&file_, &successor_}) {
-    try {
-      if (file->is_whole) write_all(file->descriptor->get(), frames, path_);
-      file->size += frames.size();
-    } catch (const std::exception&) {
-      file->is_whole = false;
-    }
-  }
+  write_frames(frames);
   if (const File& newest = successor_.is_whole ? successor_ : file_; newest.is_whole) {
     Shelving shelving(store_);
     shelving.note(frames, static_cast<off_t>(newest.size - frames.size()));

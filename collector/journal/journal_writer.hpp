@@ -49,6 +49,7 @@ class JournalWriter {
 
   JournalWriter(std::filesystem::path path, JournalHeader header, const PageStore& store);
   File write_store(TemporaryFile& fresh, const std::function<void()>& progress = {}) const;
+  void write_frames(std::string_view frames);
   void rewrite(const std::function<void()>& progress);
 
   std::filesystem::path path_;

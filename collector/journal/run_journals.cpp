@@ -3,10 +3,24 @@
 #include "collector/journal/sections.hpp"
 
 namespace mpitally {
+namespace {
+
+bool change_files(JournalReader& reader,
+                  const std::function<void(const std::vector<Page>&)>& take) try {
+  reader.read(take);
+  return reader.follow_compaction();
+} catch (const std::runtime_error&) {
+  return false;  // the journal was removed, or NFS no longer has the old file
+}
+
+}  // namespace
 
 void RunJournals::read(const std::vector<std::filesystem::path>& journals, const PageStore& store,
                        const std::function<void(const std::vector<Page>&)>& take) {
-  std::erase_if(readers_, [](const auto& entry) { return !entry.second.is_current(); });
+  for (auto reader = readers_.begin(); reader != readers_.end();) {
+    const bool goes_on = reader->second.is_current() || change_files(reader->second, take);
+    reader = goes_on ? std::next(reader) : readers_.erase(reader);
+  }
   faults_.clear();
   for (const std::filesystem::path& path : journals) {
     for (int attempts_left = 3; attempts_left-- > 0;) {

@@ -26,7 +26,10 @@ Profile ProfileFollower::read() {
 
 Profile ProfileFollower::read_journals() {
   if (journals_ && journals_->catch_up()) return journals_->profile();
-  return journals_.emplace(path_, most_in_full_).profile();
+  journals_.emplace(path_, most_in_full_);
+  // That took seconds, in which the job went on.
+  if (journals_->is_outline() && journals_->is_live()) journals_->catch_up();
+  return journals_->profile();
 }
 
 }  // namespace mpitally

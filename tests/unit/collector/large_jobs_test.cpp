@@ -70,6 +70,18 @@ class LargeJob : public testing::Test {
     writer->append(frames, progress);
   }
 
+  // Returns the steps that it took.
+  std::uint64_t advance_until_compacted() {
+    const JournalReader reader(journal);
+    std::uint64_t steps = 0;
+    for (; reader.is_current() && steps < 20; ++steps) {
+      advance();
+      writer->await_disk();
+    }
+    EXPECT_FALSE(reader.is_current());
+    return steps;
+  }
+
   void overwrite_journal(std::size_t from, std::size_t bytes) const {
     std::fstream(journal, std::ios::in | std::ios::out | std::ios::binary)
         .seekp(static_cast<std::streamoff>(from))
@@ -186,6 +198,30 @@ TEST_F(LargeJob, AFollowerReadsOnlyWhatIsNew) {
   EXPECT_EQ(later.mpi[0].calls, SimulatedHost::calls(0, 2));
   EXPECT_TRUE(later.notes.empty());
   EXPECT_TRUE(later.job.live);
+}
+
+TEST_F(LargeJob, AFollowerSkipsWhatACompactionHasCopied) {
+  start_journal();
+  ProfileFollower follower(output);
+  advance();
+  follower.read();
+  std::uint64_t steps = 1 + advance_until_compacted();
+  overwrite_journal(100, 1000);
+  advance();
+  const Profile later = follower.read();
+  EXPECT_EQ(later.mpi[0].calls, SimulatedHost::calls(0, ++steps));
+  EXPECT_TRUE(later.notes.empty());
+  EXPECT_THROW(open_profile(output), std::runtime_error);
+}
+
+TEST_F(LargeJob, AFollowerThatMissedACompactionReadsTheJournalAnew) {
+  start_journal();
+  ProfileFollower follower(output);
+  advance();
+  follower.read();
+  std::uint64_t steps = 1 + advance_until_compacted();
+  steps += advance_until_compacted();
+  EXPECT_EQ(follower.read().mpi[0].calls, SimulatedHost::calls(0, steps));
 }
 
 TEST_F(LargeJob, AFollowerKeepsUpThroughCompactionsAndToTheFile) {
