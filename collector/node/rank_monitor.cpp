@@ -121,15 +121,15 @@ void RankMonitor::read(bool at_threads) {
     status_.seconds_per_tick = clock_.seconds_per_tick;
     return;
   }
-  at_threads = at_threads || ThreadRoles::is_in_doubt(status_);
+  at_threads =
+      at_threads || ThreadRoles::is_in_doubt(status_) || roles_.awaits_first_look(reading_.phase);
   process_.set_own_read_bytes(index_.header().own_read_bytes.get());
   process_.look(static_cast<double>(count(status_.now.age)) * clock_.seconds_per_tick, at_threads);
   status_.now.usage = process_.usage();
   status_.scheduling = process_.scheduling();
   identity_.affinity = process_.affinity();
   if (at_threads)
-    roles_.watch(status_, process_, reading_.phase == segment::Phase::running,
-                 index_.header().concurrent.get() != 0);
+    roles_.watch(status_, process_, reading_.phase, index_.header().concurrent.get() != 0);
   roles_.judge(reading_.threads, status_, thread_rows_);
   own_row_[0].unlisted_threads = roles_.unlisted_threads();
   ledger_.settle(index_, clock_, reading_, thread_rows_, own_row_[0]);
@@ -284,6 +284,7 @@ void RankMonitor::glance() {
 }
 
 void RankMonitor::read_everything() {
+  if (roles_.awaits_first_look(index_.header().phase.observe())) read(true);
   read(true);
   put_details();
   with_rings([&] { rings_.put_last_window(); });

@@ -81,13 +81,13 @@ void ProcessWatch::look(double age_seconds, bool at_threads) {
   if (at_threads) look_at_threads(age_seconds);
 }
 
-std::map<pid_t, double> ProcessWatch::wanted_seconds() const {
-  std::map<pid_t, double> seconds;
+std::map<pid_t, ProcessWatch::Wanted> ProcessWatch::wanted_seconds() const {
+  std::map<pid_t, Wanted> seconds;
   for (const auto& [tid, thread] : threads_) {
     if (thread.last.running_ns <= 0) continue;
-    seconds[tid] =
-        1e-9 * static_cast<double>(growth(thread.last.running_ns, thread.first.running_ns) +
-                                   growth(thread.last.queued_ns, thread.first.queued_ns));
+    seconds[tid] = {
+        1e-9 * static_cast<double>(growth(thread.last.running_ns, thread.first.running_ns)),
+        1e-9 * static_cast<double>(growth(thread.last.queued_ns, thread.first.queued_ns))};
   }
   return seconds;
 }

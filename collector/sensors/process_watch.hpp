@@ -24,8 +24,12 @@ class ProcessWatch {
   const ProcessUsage& usage() const { return usage_; }
   const pages::Scheduling& scheduling() const { return scheduling_; }
   const std::string& affinity() const { return affinity_; }
-  // For how long each thread has run or been queued; none where the kernel does not say.
-  std::map<pid_t, double> wanted_seconds() const;
+  struct Wanted {
+    double running = 0;
+    double queued = 0;
+  };
+  // For how long each thread has wanted a CPU; none where the kernel does not say.
+  std::map<pid_t, Wanted> wanted_seconds() const;
 
  private:
   struct Thread {

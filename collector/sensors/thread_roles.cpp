@@ -70,23 +70,34 @@ bool ThreadRoles::is_on_an_errand(pid_t tid) const {
          read_task_file(tid, "stat").find(") D ") != std::string::npos;
 }
 
-void ThreadRoles::watch(const pages::Status& status, const ProcessWatch& process, bool running,
-                        bool concurrent) {
+void ThreadRoles::watch(const pages::Status& status, const ProcessWatch& process,
+                        segment::Phase phase, bool concurrent) {
   const double now = seconds_of(status, status.now.run);
+  if (awaits_first_look(phase)) {
+    has_run_begun_ = true;
+    habits_.clear();
+    unlisted_busy_ = 0;
+    wanted_before_ = process.wanted_seconds();
+    watched_at_ = now;
+  }
+  const bool running = phase == segment::Phase::running;
   const double window = now - watched_at_;
   // A shorter one says little of a thread that naps.
   constexpr double shortest_window = 0.05;
-  std::map<pid_t, double> wanted = process.wanted_seconds();
+  auto wanted = process.wanted_seconds();
   if (wanted.empty() || (window < shortest_window && now > 0)) return;
-  const std::map<pid_t, double> before = std::exchange(wanted_before_, wanted);
+  auto before = std::exchange(wanted_before_, wanted);
   if (window < shortest_window) return;
   watched_at_ = now;
   // The threads of a rank that was killed keep the roles that they had while it lived.
   const bool lives = leading_number(read_task_file(pid_, "statm")).value_or(0) > 0;
 
   const auto share_of = [&](pid_t tid) {
-    const auto earlier = before.find(tid);
-    return std::min((wanted[tid] - (earlier != before.end() ? earlier->second : 0)) / window, 1.0);
+    // On a crowded host, a thread that wakes for a moment may queue far longer than it runs.
+    constexpr double most_rivals = 30;
+    const double ran = wanted[tid].running - before[tid].running;
+    const double queued = std::min(wanted[tid].queued - before[tid].queued, most_rivals * ran);
+    return std::min((ran + queued) / window, 1.0);
   };
   const auto is_busy = [&](pid_t tid) { return share_of(tid) > 0.25 && pursuits_(tid).own > 0.25; };
   for (const pages::Position& position : status.positions) {

@@ -22,8 +22,13 @@ class ThreadRoles {
   // Whether the threads should be looked at now, since a hang would depend on what they do.
   static bool is_in_doubt(const pages::Status& status);
 
+  // The same once the run has begun, since what they did until then says nothing of it.
+  bool awaits_first_look(segment::Phase phase) const {
+    return !has_run_begun_ && phase >= segment::Phase::running;
+  }
+
   // After each look at the threads. `concurrent` says that several may be in MPI at once.
-  void watch(const pages::Status& status, const ProcessWatch& process, bool running,
+  void watch(const pages::Status& status, const ProcessWatch& process, segment::Phase phase,
              bool concurrent);
   // After each reading. Takes listeners out of the rank's time in MPI, and lists the threads that
   // have a role.
@@ -51,7 +56,8 @@ class ThreadRoles {
   pid_t pid_;
   Pursuits pursuits_;
   std::map<std::uint32_t, Habits> habits_;  // by thread number
-  std::map<pid_t, double> wanted_before_;
+  bool has_run_begun_ = false;
+  std::map<pid_t, ProcessWatch::Wanted> wanted_before_;
   double watched_at_ = 0;
   std::uint64_t failed_polls_ = 0;  // at that time
   double unlisted_busy_ = 0;        // for how long some thread without a record was busy

@@ -58,6 +58,13 @@ def test_a_thread_without_calls_or_regions_has_an_account_and_does_the_work(prod
     assert len(working) == 1 and "0" not in working
 
 
+def test_a_thread_that_worked_only_before_the_run_does_not_excuse_waiting_in_it(product):
+    profile(product, "loader", 2, {"MPITALLY_INTERVAL": "60"})
+    waiter = product.table("ranks")[1]
+    assert float(waiter["run_mpi_seconds"]) > 0.25
+    assert {row["listener"] for row in product.table("threads")} == {"0"}
+
+
 def test_mpi_io_is_io_but_communication_to_the_efficiency(product):
     profile(product, "mpi_io")
     calls = [row for row in product.table("mpi") if row["function"].startswith("MPI_File")]

@@ -4,6 +4,7 @@
 #include <mpitally/mpitally.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -57,6 +58,14 @@ static void* compute_and_nap(void* unused) {
   return unused;
 }
 
+static volatile int mpi_has_started;
+
+static void* work_until_mpi_starts(void* unused) {
+  while (!mpi_has_started) continue;
+  pause();
+  return unused;
+}
+
 static void write_with_mpi(void) {
   static char block[4096];
   MPI_File file;
@@ -70,7 +79,14 @@ int main(int argc, char** argv) {
   const char* scene = argv[1];
   if (strcmp(scene, "outside") == 0) nap(2.2);
   if (strcmp(scene, "early") == 0) in_region("compute", compute, 0.6);
+  if (strcmp(scene, "loader") == 0) {
+    pthread_t loader;
+    pthread_create(&loader, NULL, work_until_mpi_starts, NULL);
+    /* So the other ranks spend this long in MPI_Init. */
+    if (strcmp(getenv("OMPI_COMM_WORLD_RANK"), "0") == 0) nap(0.3);
+  }
   MPI_Init(&argc, &argv);
+  mpi_has_started = 1;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   const double system_before = system_seconds();
   if (strcmp(scene, "phases") == 0) {
@@ -80,6 +96,9 @@ int main(int argc, char** argv) {
       in_region("fault", fault_pages, 0.4);
       in_region("nap", nap, 0.5);
     }
+    MPI_Barrier(MPI_COMM_WORLD);
+  } else if (strcmp(scene, "loader") == 0) {
+    if (rank == 0) nap(0.4);
     MPI_Barrier(MPI_COMM_WORLD);
   } else if (strcmp(scene, "thread") == 0) {
     pthread_t thread;
