@@ -59,6 +59,7 @@ void add_rank(Assembly& assembly, DeclaredRows& declared, std::int32_t rank) {
     ranks.events.add_row();
     return;
   }
+  assembly.collectors.insert(identity->host.bits);
   const double started_at = identity->started - assembly.profile.job.started;
   const std::vector<std::size_t>& columns = assembly.event_columns[identity->events.bits];
   const RankSource source{rank, std::move(*identity), std::move(*status), started_at, columns};

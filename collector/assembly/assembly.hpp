@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "collector/journal/page_store.hpp"
 #include "collector/journal/table_pages.hpp"
@@ -52,6 +53,7 @@ struct Assembly {
   IdMap sites;
   IdMap stacks;
   IdMap communicators;
+  std::unordered_set<std::uint64_t> collectors;  // that watched the ranks so far
   // For each EventList, the profile's column for each of its events.
   std::map<std::uint64_t, std::vector<std::size_t>> event_columns;
   // By region id plus one, in the upper half of the key, and site id: the messages in each bucket.

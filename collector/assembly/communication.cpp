@@ -4,10 +4,35 @@
 #include <algorithm>
 
 #include "collector/assembly/assembly.hpp"
+#include "collector/journal/merged_pages.hpp"
 #include "collector/store/counts.hpp"
 #include "libcore/segment/layout.hpp"
 
 namespace mpitally {
+namespace {
+
+// A collector whose ranks were refused, as another job step's, may still have left such pages.
+template <class Entry>
+void for_each_merged(Assembly& assembly, const std::function<void(const Entry&)>& visit) {
+  for (const auto& [index, page] : assembly.definitions<pages::Merged<Entry>>(of_hosts)) {
+    if (assembly.collectors.contains(page.collector.bits))
+      std::ranges::for_each(page.entries, visit);
+  }
+}
+
+void describe_by_hosts(Assembly& assembly) {
+  auto& rows = assembly.profile.communicators.edit().rows;
+  std::vector<pages::Communicator> merged(rows.size());
+  for_each_merged<pages::Communicator>(assembly, [&](const pages::Communicator& entry) {
+    if (const std::int32_t id = assembly.communicators[entry.key]; id >= 0) merged[id].merge(entry);
+  });
+  for (std::size_t id = 0; id < rows.size(); ++id) {
+    rows[id].size = merged[id].size;
+    rows[id].name = std::move(merged[id].name);
+  }
+}
+
+}  // namespace
 
 std::int32_t communicator_id(Assembly& assembly, wire::Digest key) {
   if (key.bits != 0 && assembly.communicators[key] < 0) {
@@ -18,8 +43,9 @@ std::int32_t communicator_id(Assembly& assembly, wire::Digest key) {
   return assembly.communicators[key];
 }
 
-// Each member sends its own name for a communicator, and the lowest rank's is kept.
+// Each member has its own name for a communicator, and the lowest rank's is kept.
 void describe_communicators(Assembly& assembly) {
+  describe_by_hosts(assembly);
   Table<MemberRow>& members = assembly.profile.members;
   const Column* name = members.find("name");
   const Column* size = members.find("size");
@@ -47,6 +73,11 @@ void count_message_sizes(Assembly& assembly, std::int32_t region_id, std::int32_
 }
 
 void add_message_sizes(Assembly& assembly) {
+  for_each_merged<pages::SiteSizes>(assembly, [&](const pages::SiteSizes& entry) {
+    const std::int32_t region_id = assembly.regions[entry.region];
+    if (region_id >= 0 || entry.region.bits == 0)
+      count_message_sizes(assembly, region_id, assembly.sites[entry.site], entry.sizes);
+  });
   const std::map ordered(assembly.message_sizes.begin(), assembly.message_sizes.end());
   for (const auto& [place, buckets] : ordered) {
     for (const auto& [bucket, messages] : buckets) {

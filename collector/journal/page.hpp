@@ -12,8 +12,8 @@
 
 namespace mpitally {
 
-// What a page holds; sections.hpp, table_pages.hpp, collector_pages.hpp and the
-// *_pages.hpp of sampling/ and tracing/ have the structures. Journals hold these numbers. A reader
+// What a page holds; sections.hpp and the *_pages.hpp of journal/, sampling/ and tracing/ have the
+// structures. Journals hold these numbers. A reader
 // skips sections that it does not know.
 enum class Section : std::uint32_t {
   job = 1,
@@ -34,6 +34,8 @@ enum class Section : std::uint32_t {
   old_details = 27,
   rows = 30,
   ring_part = 31,
+  message_sizes = 32,
+  communicators = 33,
   renumbering = 99,
   identity = 100,
   status = 101,

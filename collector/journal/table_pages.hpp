@@ -41,6 +41,7 @@ struct SizeCount {
   std::uint8_t bucket = 0;
   std::uint64_t messages = 0;
 
+  friend bool operator==(const SizeCount&, const SizeCount&) = default;
   static void fields(auto& self, auto& visit) { visit(self.bucket, self.messages); }
 };
 

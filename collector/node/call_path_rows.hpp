@@ -19,7 +19,7 @@ class CallPathRows {
   // `tree` is null if the rank records no stacks.
   void update(const SegmentIndex& index, const SegmentReading& reading, StackTree* tree);
 
-  const std::vector<sent::MpiRow>& sites() const { return sites_; }
+  std::vector<sent::MpiRow>& sites() { return sites_; }
   const std::vector<sent::CallPathRow>& paths() const { return paths_; }
   // Whether any call is in the stack (other).
   bool has_overflowed() const { return has_overflowed_; }

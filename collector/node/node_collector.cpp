@@ -80,7 +80,7 @@ std::unique_ptr<RankMonitor> NodeCollector::admit(link::Hello hello,
   }
   try {
     auto monitor = std::make_unique<RankMonitor>(std::move(hello), pid, descriptors[0], host_id_,
-                                                 pages_, symbols_, delivery_.clock());
+                                                 pages_, merger_, symbols_, delivery_.clock());
     if (seats_.empty()) start(monitor->hello());
     Seat& seat = seats_[rank];
     if (descriptors.size() == 2) seat.claim = std::move(descriptors[1]);
@@ -265,6 +265,7 @@ void NodeCollector::deliver(std::optional<double> snapshot_begun) {
 }
 
 void NodeCollector::send_changes() {
+  merger_.put(pages_, host_id_);
   const std::vector<PageKey> changes = pages_.take_changes();
   if (!changes.empty()) delivery_.send(changes);
 }

@@ -64,6 +64,7 @@ class NodeCollector {
   EventLoop& loop_;
   FileDescriptor listener_;
   PageMaker pages_;
+  HostMerger merger_;
   SymbolWorker symbols_{loop_, pages_, [this] { send_changes(); }};
   Staleness staleness_;
   pages::Host host_;

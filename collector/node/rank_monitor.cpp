@@ -44,11 +44,12 @@ pages::Command describe_command(const link::Hello& hello, std::string library) {
 }  // namespace
 
 RankMonitor::RankMonitor(link::Hello hello, pid_t pid, const FileDescriptor& segment,
-                         wire::Digest host, PageMaker& pages, SymbolWorker& symbols,
-                         const JobClock& job_clock)
+                         wire::Digest host, PageMaker& pages, HostMerger& merger,
+                         SymbolWorker& symbols, const JobClock& job_clock)
     : hello_(std::move(hello)),
       pid_(pid),
       pages_(pages),
+      merger_(merger),
       memory_(map_segment(segment)),
       index_(memory_.data(), memory_.size(), hello_.plan.counters.size(),
              {[this](const pages::RegionName& name) { return pages_.define(name); },
@@ -154,6 +155,7 @@ StackTree* RankMonitor::stack_tree() {
 void RankMonitor::put_calls() {
   call_rows_.update(index_, reading_, stack_tree());
   symbols_.host().put_frames();
+  merger_.take_sizes(call_rows_.sites(), taken_sizes_);
   pages_.put_table(hello_.launch.rank, call_rows_.sites());
   pages_.put_table(hello_.launch.rank, call_rows_.paths());
   if (!call_rows_.has_overflowed()) return;
@@ -199,6 +201,8 @@ void RankMonitor::put_details() {
   const std::int32_t rank = hello_.launch.rank;
   pages_.put_table(rank, reading_.regions);
   put_calls();
+  merger_.take_communicators(reading_.members,
+                             static_cast<std::int32_t>(index_.header().world_rank.get()));
   pages_.put_table(rank, reading_.members);
   if (reading_.wants_collectives) pages_.put_table(rank, reading_.collectives);
   for (const SegmentIndex::Tally& tally : index_.tallies) {
@@ -280,11 +284,11 @@ void RankMonitor::glance() {
   } catch (const SegmentDamage&) {
     status_.damaged = true;
   }
+  if (roles_.awaits_first_look(index_.header().phase.observe())) read(true);
   polling_ns_ += read_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - began_ns;
 }
 
 void RankMonitor::read_everything() {
-  if (roles_.awaits_first_look(index_.header().phase.observe())) read(true);
   read(true);
   put_details();
   with_rings([&] { rings_.put_last_window(); });

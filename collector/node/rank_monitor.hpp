@@ -4,6 +4,7 @@
 
 #include "collector/journal/page_maker.hpp"
 #include "collector/node/call_path_rows.hpp"
+#include "collector/node/host_merger.hpp"
 #include "collector/node/symbol_worker.hpp"
 #include "collector/node/time_ledger.hpp"
 #include "collector/node/timeline.hpp"
@@ -29,7 +30,8 @@ class RankMonitor {
  public:
   // Throws if `segment` cannot be mapped, or could be cut short under us.
   RankMonitor(link::Hello hello, pid_t pid, const FileDescriptor& segment, wire::Digest host,
-              PageMaker& pages, SymbolWorker& symbols, const JobClock& job_clock);
+              PageMaker& pages, HostMerger& merger, SymbolWorker& symbols,
+              const JobClock& job_clock);
   RankMonitor(const RankMonitor&) = delete;
   RankMonitor& operator=(const RankMonitor&) = delete;
 
@@ -68,6 +70,7 @@ class RankMonitor {
   link::Hello hello_;
   pid_t pid_;
   PageMaker& pages_;
+  HostMerger& merger_;
   Mapping memory_;
   SegmentIndex index_;
   RankClock clock_;
@@ -82,6 +85,7 @@ class RankMonitor {
   double suspended_at_glance_ = 0;
   SegmentReading reading_;
   CallPathRows call_rows_;
+  HostMerger::TakenSizes taken_sizes_;
   pages::Identity identity_;
   pages::Status status_;
   // The declared columns of `ranks` and `threads`, at the reading of the status.

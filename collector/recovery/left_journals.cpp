@@ -112,7 +112,7 @@ void LeftJournals::take(const Page& page) {
 bool LeftJournals::is_in_outline(const Page& page) const {
   if (page.key.section == Section::ring_part)
     return page.key.index >> 32 == pages::RingPart::last_calls;
-  if (page.key.section != Section::rows) return true;
+  if (page.key.section != Section::rows) return page.key.section != Section::message_sizes;
   return outline_tables_.contains(
       wire::decode<wire::Digest>(page.bytes).value_or(wire::Digest{}).bits);
 }

@@ -66,6 +66,15 @@ def test_two_hosts_give_one_file_and_one_line(cluster, product, mpi):
     assert_whole(product, times=1)
 
 
+def test_what_each_host_has_merged_adds_up_for_the_job(cluster, product):
+    program = product.build("merged_by_hosts.c", OPENMPI)
+    run(cluster.on("alpha", *cluster.launcher(OPENMPI), *FORWARDED, program), QUICK_SNAPSHOTS)
+    sizes = {row["least_bytes"]: row["messages"] for row in stored("message_sizes")}
+    assert sizes == {8: 3 * (1 + 2 + 3 + 4), 1024: 3, 2048: 3, 4096: 3, 8192: 3}
+    shared = [(row["name"], row["size"]) for row in stored("communicators") if row["size"] != 1]
+    assert sorted(shared) == [("MPI_COMM_WORLD", 4), ("named by 1", 4)]
+
+
 def test_run_forwards_the_settings(cluster, product, mpi):
     prefix = [product.command, "run", "-o", "profile.h5", "-e", "page-faults", "--"]
     program = product.build("endings.c", mpi)

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "collector/journal/table_pages.hpp"
+#include "collector/journal/merged_pages.hpp"
 #include "collector/recovery/left_journals.hpp"
 #include "collector/tracing/ring_pages.hpp"
 #include "pmpi/collective_sampler.hpp"
@@ -195,6 +195,8 @@ class CopiedHost {
         put_table(of_hosts, table, first_rank_ + local,
                   hash_number(id_.bits + local, table.digest));
     }
+    if (with_rows) put_merged<pages::SiteSizes>();
+    if (with_rows) put_merged<pages::Communicator>();
     host_.time = ++steps_;
     host_.finished = is_last;
     put({after_all_ranks, Section::host, id_.bits}, wire::encode(host_));
@@ -205,6 +207,16 @@ class CopiedHost {
   void put(const PageKey& key, std::string bytes) {
     store_.merge({key, ++sequence_, std::move(bytes)});
     changes_.push_back(key);
+  }
+
+  template <class Entry>
+  void put_merged() {
+    std::uint64_t index = id_.bits;
+    for (const auto& [key, page] : original_.pages.range(of_hosts, Entry::section)) {
+      auto merged = wire::decode<pages::Merged<Entry>>(page.bytes).value_or(pages::Merged<Entry>{});
+      merged.collector = id_;
+      put({of_hosts, Entry::section, index++}, wire::encode(merged));
+    }
   }
 
   std::uint64_t varied(std::uint64_t ticks) {
