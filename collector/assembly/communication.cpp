@@ -14,22 +14,24 @@ namespace {
 // A collector whose ranks were refused, as another job step's, may still have left such pages.
 template <class Entry>
 void for_each_merged(Assembly& assembly, const std::function<void(const Entry&)>& visit) {
-  for (const auto& [index, page] : assembly.definitions<pages::Merged<Entry>>(of_hosts)) {
-    if (assembly.collectors.contains(page.collector.bits))
-      std::ranges::for_each(page.entries, visit);
+  for (const auto& [key, version] : assembly.pages.range(of_hosts, Entry::section)) {
+    assembly.step();
+    const auto page = wire::decode<pages::Merged<Entry>>(version.bytes);
+    if (!page) assembly.note_damage(-1);
+    if (page && assembly.collectors.contains(page->collector.bits))
+      std::ranges::for_each(page->entries, visit);
   }
 }
 
-void describe_by_hosts(Assembly& assembly) {
+void add_merged_names(Assembly& assembly) {
   auto& rows = assembly.profile.communicators.edit().rows;
-  std::vector<pages::Communicator> merged(rows.size());
-  for_each_merged<pages::Communicator>(assembly, [&](const pages::Communicator& entry) {
-    if (const std::int32_t id = assembly.communicators[entry.key]; id >= 0) merged[id].merge(entry);
+  std::vector<std::int32_t> named_by(rows.size(), INT32_MAX);
+  for_each_merged<pages::CommunicatorName>(assembly, [&](const pages::CommunicatorName& entry) {
+    const std::int32_t id = assembly.communicators[entry.key];
+    if (id < 0 || entry.rank >= named_by[id]) return;
+    named_by[id] = entry.rank;
+    rows[id].name = entry.name;
   });
-  for (std::size_t id = 0; id < rows.size(); ++id) {
-    rows[id].size = merged[id].size;
-    rows[id].name = std::move(merged[id].name);
-  }
 }
 
 }  // namespace
@@ -45,7 +47,7 @@ std::int32_t communicator_id(Assembly& assembly, wire::Digest key) {
 
 // Each member has its own name for a communicator, and the lowest rank's is kept.
 void describe_communicators(Assembly& assembly) {
-  describe_by_hosts(assembly);
+  add_merged_names(assembly);
   Table<MemberRow>& members = assembly.profile.members;
   const Column* name = members.find("name");
   const Column* size = members.find("size");

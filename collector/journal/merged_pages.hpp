@@ -1,8 +1,6 @@
 // What the profile holds only for the whole job, so that a node collector can merge it over its
-// ranks. These pages are under `of_hosts`. Earlier journals have the same in each rank's rows.
+// ranks. These pages are under `of_hosts`. A journal without them has the same in the ranks' rows.
 #pragma once
-
-#include <algorithm>
 
 #include "collector/journal/table_pages.hpp"
 
@@ -17,25 +15,13 @@ struct SiteSizes {
   static void fields(auto& self, auto& visit) { visit(self.region, self.site, self.sizes); }
 };
 
-struct Communicator {
-  static constexpr Section section = Section::communicators;
+struct CommunicatorName {
+  static constexpr Section section = Section::communicator_names;
   Digest key;
-  std::int32_t size = 0;
   std::string name;
-  std::int32_t named_by = 0;  // the lowest rank that has a name for it
+  std::int32_t rank = INT32_MAX;  // the lowest that has a name for it
 
-  // Members may differ in both.
-  void merge(const Communicator& other) {
-    size = std::max(size, other.size);
-    const bool is_better = !other.name.empty() && (name.empty() || other.named_by < named_by);
-    if (!is_better && other.named_by != named_by) return;
-    name = other.name;
-    named_by = other.named_by;
-  }
-
-  static void fields(auto& self, auto& visit) {
-    visit(self.key, self.size, self.name, self.named_by);
-  }
+  static void fields(auto& self, auto& visit) { visit(self.key, self.name, self.rank); }
 };
 
 // Its index is the collector's id plus a page number.

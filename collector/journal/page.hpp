@@ -13,8 +13,7 @@
 namespace mpitally {
 
 // What a page holds; sections.hpp and the *_pages.hpp of journal/, sampling/ and tracing/ have the
-// structures. Journals hold these numbers. A reader
-// skips sections that it does not know.
+// structures. Journals hold these numbers. A reader skips sections that it does not know.
 enum class Section : std::uint32_t {
   job = 1,
   region_name = 2,
@@ -35,7 +34,7 @@ enum class Section : std::uint32_t {
   rows = 30,
   ring_part = 31,
   message_sizes = 32,
-  communicators = 33,
+  communicator_names = 33,
   renumbering = 99,
   identity = 100,
   status = 101,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 
 #include "collector/journal/merged_pages.hpp"
@@ -16,16 +17,28 @@ class HostMerger {
   using TakenSizes = std::vector<std::vector<pages::SizeCount>>;
 
   void take_sizes(std::span<sent::MpiRow> rows, TakenSizes& taken);
-  void take_communicators(std::span<sent::MemberRow> rows, std::int32_t rank);
+  void take_names(std::span<sent::MemberRow> rows, std::int32_t rank);
   void put(PageMaker& pages, wire::Digest collector);
 
  private:
   // Entries stay in the order of their coming, so that a new one changes only the last page.
-  std::vector<pages::SiteSizes> sizes_;
-  std::vector<pages::Communicator> communicators_;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, std::size_t> place_of_site_;
-  std::map<std::uint64_t, std::size_t> place_of_communicator_;
-  bool has_news_ = false;
+  template <class Entry>
+  class List {
+   public:
+    using Key = std::pair<std::uint64_t, std::uint64_t>;
+
+    const Entry* find(Key key) const;
+    Entry& change(Key key);
+    void put(PageMaker& pages, wire::Digest collector);
+
+   private:
+    std::vector<Entry> entries_;
+    std::map<Key, std::size_t> places_;
+    std::set<std::size_t> changed_pages_;
+  };
+
+  List<pages::SiteSizes> sizes_;
+  List<pages::CommunicatorName> names_;
 };
 
 }  // namespace mpitally

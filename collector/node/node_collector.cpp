@@ -178,6 +178,7 @@ void NodeCollector::glance() {
   const std::uint64_t began_ns = read_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
   for_each_monitor(&RankMonitor::glance);
   const auto cost = static_cast<double>(read_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - began_ns);
+  for_each_monitor(&RankMonitor::notice_start_of_run);
   glance_timer_ =
       loop_.after(glance_pace_.next_wait(1e-9 * cost, seats_.size()), [this] { glance(); });
 }

@@ -201,8 +201,7 @@ void RankMonitor::put_details() {
   const std::int32_t rank = hello_.launch.rank;
   pages_.put_table(rank, reading_.regions);
   put_calls();
-  merger_.take_communicators(reading_.members,
-                             static_cast<std::int32_t>(index_.header().world_rank.get()));
+  merger_.take_names(reading_.members, static_cast<std::int32_t>(index_.header().world_rank.get()));
   pages_.put_table(rank, reading_.members);
   if (reading_.wants_collectives) pages_.put_table(rank, reading_.collectives);
   for (const SegmentIndex::Tally& tally : index_.tallies) {
@@ -284,8 +283,11 @@ void RankMonitor::glance() {
   } catch (const SegmentDamage&) {
     status_.damaged = true;
   }
-  if (roles_.awaits_first_look(index_.header().phase.observe())) read(true);
   polling_ns_ += read_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+}
+
+void RankMonitor::notice_start_of_run() {
+  if (roles_.awaits_first_look(index_.header().phase.observe())) read(true);
 }
 
 void RankMonitor::read_everything() {

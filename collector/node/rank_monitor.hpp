@@ -43,6 +43,8 @@ class RankMonitor {
   void poll(bool details);
   // A quick look at what its threads are doing, for the time account.
   void glance();
+  // Reads the rank once, as soon as it is past MPI_Init.
+  void notice_start_of_run();
   // A reading outside the regular ones, which the timeline does not get.
   void snapshot();
   // The same for a rank that is ending in good order, whose stacks are of no interest.

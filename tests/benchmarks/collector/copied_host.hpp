@@ -196,7 +196,7 @@ class CopiedHost {
                   hash_number(id_.bits + local, table.digest));
     }
     if (with_rows) put_merged<pages::SiteSizes>();
-    if (with_rows) put_merged<pages::Communicator>();
+    if (with_rows) put_merged<pages::CommunicatorName>();
     host_.time = ++steps_;
     host_.finished = is_last;
     put({after_all_ranks, Section::host, id_.bits}, wire::encode(host_));

@@ -76,7 +76,7 @@ def main(build, lammps, folder, ranks, seconds):
     with subprocess.Popen(feeding) as root:
         if int(seconds) >= 70:
             time.sleep(int(seconds) - 40)
-            time_frames(mpitally, profile, 5)
+            time_frames(mpitally, profile, 9)
             time_command(mpitally, "jobs", profile, "--no-cache")
     if root.returncode != 0:
         sys.exit(root.returncode)

@@ -18,7 +18,7 @@ struct MergingHost {
     std::vector<sent::MpiRow> calls{{.site_id = site, .calls = 1, .sizes = std::move(sizes)}};
     std::vector<sent::MemberRow> members{{{5}, rank, 1, std::move(name), 4}};
     merger.take_sizes(calls, taken[rank]);
-    merger.take_communicators(members, rank);
+    merger.take_names(members, rank);
     EXPECT_TRUE(calls[0].sizes.empty() && members[0].name.empty());
     pages.put_table(rank, calls);
     pages.put_table(rank, members);
@@ -81,6 +81,29 @@ TEST_F(MergingHosts, KeepTheLatestNameOfTheLowestRankThatHasOne) {
   second.read(1, {}, "renamed");
   EXPECT_EQ(profile().communicators[0].name, "renamed");
   EXPECT_EQ(profile().communicators[0].size, 4);
+}
+
+TEST_F(MergingHosts, KeepTheNameOfRank0WhicheverHostHasIt) {
+  for (const auto& [with, without] : {std::pair(1, 2), std::pair(2, 1)}) {
+    first = MergingHost(with);
+    second = MergingHost(without);
+    root = {};
+    first.read(0, {}, "solver");
+    second.read(1, {});
+    EXPECT_EQ(profile().communicators[0].name, "solver");
+  }
+}
+
+TEST_F(MergingHosts, ResendOnlyThePageThatHasChanged) {
+  std::vector<sent::MpiRow> calls(200);
+  for (const std::uint64_t more : {0, 1}) {
+    for (std::uint64_t at = 0; at < calls.size(); ++at)
+      calls[at] = {.site_id = {at + 1}, .sizes = {{4, at == 150 ? 1 + more : 1}}};
+    first.pages.take_changes();
+    first.merger.take_sizes(calls, first.taken[0]);
+    first.merger.put(first.pages, first.id);
+    EXPECT_EQ(first.pages.take_changes().size(), more == 0 ? 4U : 1U);
+  }
 }
 
 TEST_F(MergingHosts, LeaveOutAHostWhoseRanksWereRefused) {
