@@ -58,8 +58,10 @@ def test_a_thread_without_calls_or_regions_has_an_account_and_does_the_work(prod
     assert len(working) == 1 and "0" not in working
 
 
-def test_a_thread_that_worked_only_before_the_run_does_not_excuse_waiting_in_it(product):
-    profile(product, "loader", 2, {"MPITALLY_INTERVAL": "60"})
+@pytest.mark.parametrize("scene", ["loader", "waker"])
+def test_a_thread_that_does_no_work_in_the_run_does_not_excuse_waiting_in_it(product, scene):
+    env = {"MPITALLY_INTERVAL": "60", "OMPI_MCA_mpi_yield_when_idle": "0"}
+    profile(product, scene, 2, env)
     waiter = product.table("ranks")[1]
     assert float(waiter["run_mpi_seconds"]) > 0.25
     assert {row["listener"] for row in product.table("threads")} == {"0"}

@@ -3,6 +3,7 @@
 #include <mpi.h>
 #include <mpitally/mpitally.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,6 +67,22 @@ static void* work_until_mpi_starts(void* unused) {
   return unused;
 }
 
+/* It shares a CPU with the main thread, which always goes first. */
+static void* wake_often(void* unused) {
+  pthread_setschedparam(pthread_self(), SCHED_IDLE, &(struct sched_param){0});
+  for (;;) nap(0.001);
+  return unused;
+}
+
+static void start_waking_thread(void) {
+  cpu_set_t cpus;
+  pthread_t thread;
+  CPU_ZERO(&cpus);
+  CPU_SET(sched_getcpu(), &cpus);
+  sched_setaffinity(0, sizeof cpus, &cpus);
+  pthread_create(&thread, NULL, wake_often, NULL);
+}
+
 static void write_with_mpi(void) {
   static char block[4096];
   MPI_File file;
@@ -97,7 +114,8 @@ int main(int argc, char** argv) {
       in_region("nap", nap, 0.5);
     }
     MPI_Barrier(MPI_COMM_WORLD);
-  } else if (strcmp(scene, "loader") == 0) {
+  } else if (strcmp(scene, "loader") == 0 || strcmp(scene, "waker") == 0) {
+    if (strcmp(scene, "waker") == 0) start_waking_thread();
     if (rank == 0) nap(0.4);
     MPI_Barrier(MPI_COMM_WORLD);
   } else if (strcmp(scene, "thread") == 0) {
