@@ -59,9 +59,21 @@ Page PageStore::Version::copy(const PageKey& key) const {
   return {key, sequence, read(room)};
 }
 
-bool PageStore::merge(const Page& page) {
+// In a large job, a search from the top of the tree misses the cache at most of its levels.
+bool PageStore::merge(const Page& page, std::optional<Map::iterator>& last) {
+  constexpr int most_skipped = 8;
+  auto next = last.value_or(pages_.end());
+  for (int step = 0; step < most_skipped && next != pages_.end() && next->first < page.key; ++step)
+    ++next;
+  const std::size_t before = pages_.size();
+  const auto place = pages_.try_emplace(next, page.key);
+  last = place;
+  return merge_at({place, pages_.size() != before}, page);
+}
+
+bool PageStore::merge_at(std::pair<Map::iterator, bool> found, const Page& page) {
   constexpr std::size_t key_bytes = 16;
-  const auto [place, is_new] = pages_.try_emplace(page.key);
+  const auto [place, is_new] = found;
   Version& held = place->second;
   // The bytes break ties, so that the order of merging cannot matter.
   std::string room;

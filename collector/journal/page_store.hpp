@@ -46,7 +46,9 @@ class PageStore {
   };
 
   // Keeps the page if it is later than the one held, and says whether it was.
-  bool merge(const Page& page);
+  bool merge(const Page& page) { return merge_at(pages_.try_emplace(page.key), page); }
+  // The same for one of many that are mostly in order. `last` is where the one before it went.
+  bool merge(const Page& page, std::optional<Map::iterator>& last);
 
   const Map& all() const { return pages_; }
   Range range(std::int32_t rank, Section section) const;
@@ -68,6 +70,7 @@ class PageStore {
 
  private:
   static std::pmr::memory_resource* node_pool();
+  bool merge_at(std::pair<Map::iterator, bool> found, const Page& page);
 
   Map pages_{node_pool()};
   std::size_t bytes_ = 0;

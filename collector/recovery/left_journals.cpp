@@ -88,7 +88,8 @@ bool LeftJournals::catch_up() {
   is_live_ = any_being_written(journals);
   if (!is_live_) run_.offer_shelves();
   run_.read(journals, pages_, [this](const std::vector<Page>& pages) {
-    for (const Page& page : pages) take(page);
+    std::optional<PageStore::Map::iterator> last;
+    for (const Page& page : pages) take(page, last);
   });
   for (const std::string& fault : run_.faults()) {
     const std::string remark = wire::encode(pages::Remark{fault + '.', "damage"});
@@ -97,9 +98,9 @@ bool LeftJournals::catch_up() {
   return !run_.paths().empty();
 }
 
-void LeftJournals::take(const Page& page) {
+void LeftJournals::take(const Page& page, std::optional<PageStore::Map::iterator>& last) {
   if (is_outline() && !is_in_outline(page)) return;
-  if (!pages_.merge(page)) return;
+  if (!pages_.merge(page, last)) return;
   if (page.key.section == Section::job)
     ranks_ = wire::decode<pages::Job>(page.bytes).value_or(pages::Job{}).ranks;
   if (page.key.section != Section::declaration) return;

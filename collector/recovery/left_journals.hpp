@@ -32,7 +32,7 @@ class LeftJournals {
   PageStore take_pages() && { return std::move(pages_); }
 
  private:
-  void take(const Page& page);
+  void take(const Page& page, std::optional<PageStore::Map::iterator>& last);
   bool is_in_outline(const Page& page) const;
 
   std::filesystem::path path_;
