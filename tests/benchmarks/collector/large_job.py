@@ -49,14 +49,18 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def megabytes_read(pid):
+    return int(Path(f"/proc/{pid}/io").read_text().split()[1]) / 1e6
+
+
 def time_frames(mpitally, profile, count):
     with subprocess.Popen([mpitally, "top", profile], stdout=subprocess.PIPE, bufsize=0) as top:
-        used = [0.0]
+        used = [(0.0, 0.0)]
         while len(used) <= count and top.stdout.read(1 << 16):
-            used.append(cpu_seconds(top.pid))
+            used.append((cpu_seconds(top.pid), megabytes_read(top.pid)))
         top.kill()
-    frames = " ".join(f"{after - before:.1f}" for before, after in zip(used, used[1:]))
-    print(f"CPU seconds of top's frames: {frames}", flush=True)
+    frames = (f"{b[0] - a[0]:.1f} s, {b[1] - a[1]:.0f} MB" for a, b in zip(used, used[1:]))
+    print("CPU time and bytes read for top's frames:", "; ".join(frames), flush=True)
 
 
 def time_command(mpitally, command, profile, *options):
