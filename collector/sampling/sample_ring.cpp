@@ -95,6 +95,25 @@ Record mapping_record(const std::vector<std::uint64_t>& words) {
                                     without_deleted_mark({path, length})}};
 }
 
+// Shares the weight of lost samples among all that follow them. If the next one bore it alone, a
+// moment in the kernel or in a rare function would pass for the whole gap.
+void spread_losses(std::span<Record> records) {
+  const auto weighed = [](Record& record) {
+    auto* sample = std::get_if<Sample>(&record.what);
+    return sample != nullptr && sample->kind != Sample::Kind::page_faults ? sample : nullptr;
+  };
+  auto left = static_cast<std::uint64_t>(std::ranges::count_if(records, weighed));
+  std::uint64_t owed = 0;
+  for (Record& record : records) {
+    Sample* sample = weighed(record);
+    if (sample == nullptr) continue;
+    owed += sample->weight - sample->period;
+    const std::uint64_t share = owed / left--;
+    sample->weight = sample->period + share;
+    owed -= share;
+  }
+}
+
 }  // namespace
 
 std::size_t RingShape::pages_for(std::uint32_t rate, std::size_t copied_bytes) {
@@ -221,7 +240,7 @@ void SampleRing::weigh(Sample& sample, std::uint64_t count) {
     sample.period = (count - std::min(count, accounted_for_)) / (1 + lost);
     accounted_for_ = count;
   }
-  // A ring fills whatever the thread does, so the next sample is a fair stand-in for a moment.
+  // A ring fills whatever the thread does, so the next samples are fair stand-ins for a moment.
   const std::uint64_t replaced =
       std::min<std::uint64_t>(lost + std::exchange(inherited_, 0), rate_ / 4);
   losses_.replaced += replaced;
@@ -237,6 +256,7 @@ SampleRing::News SampleRing::drain(std::vector<Record>& records) {
   news.overflowed = head - control->data_tail + news_bytes > all.size_bytes();
   news.threads_changed = news.overflowed;
 
+  const std::size_t first_new = records.size();
   std::vector<std::uint64_t> words;
   for (std::uint64_t at = control->data_tail / 8; at < head / 8;) {
     const auto header = std::bit_cast<perf_event_header>(all[at % all.size()]);
@@ -257,6 +277,7 @@ SampleRing::News SampleRing::drain(std::vector<Record>& records) {
     at += header.size / 8U;
   }
   __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+  spread_losses(std::span(records).subspan(first_new));
   return news;
 }
 

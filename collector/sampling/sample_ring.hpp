@@ -21,7 +21,7 @@ struct Sample {
   Kind kind = Kind::user;
   std::uint64_t address = 0;
   std::uint64_t period = 0;  // nanoseconds, or events
-  std::uint64_t weight = 0;  // the period, with those of the samples that were lost just before it
+  std::uint64_t weight = 0;  // the period, with a share of the samples that were lost before it
   // Samples since the last that fell in the kernel, where that may not be sampled.
   std::uint64_t withheld = 0;
   bool fills_copy = false;
@@ -75,10 +75,10 @@ class SampleRing {
 
   struct Losses {
     std::uint64_t samples = 0;
-    std::uint64_t replaced = 0;  // of those, how many a later sample stands for
+    std::uint64_t replaced = 0;  // of those, how many later samples stand for
   };
   Losses losses() const;
-  // Its first sample stands in for the last losses of a drained ring whose place it takes.
+  // Its first samples stand in for the last losses of a drained ring whose place it takes.
   void succeed(const SampleRing& earlier);
   RingShape shape() const { return shape_; }
   bool sees_kernel() const { return sees_kernel_; }

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <cmath>
 #include <ctime>
 #include <future>
@@ -104,6 +105,12 @@ TEST_F(Sampler, ALeafWithoutAFrameKeepsItsCaller) {
 }
 #endif
 
+void spin_in_kernel(double seconds) {
+  static std::array<char, 16 << 10> bytes;
+  const std::clock_t end = std::clock() + static_cast<std::clock_t>(seconds * CLOCKS_PER_SEC);
+  while (std::clock() < end) ::syscall(SYS_getrandom, bytes.data(), bytes.size(), 0);
+}
+
 bool tells_of_last_losses() {
   utsname kernel{};
   ::uname(&kernel);
@@ -141,6 +148,24 @@ TEST_F(Sampler, ALargerRingStandsInForWhatTheLastOneLost) {
   EXPECT_GT(profile.sampling[0].lost_samples, 40);
   EXPECT_EQ(profile.sampling[0].missed_samples, 0);
   EXPECT_NEAR(profile.sampling[0].seconds, 0.25, 0.05);
+}
+
+// The first sample after the loss falls in the kernel, where the thread spends only a moment.
+TEST_F(Sampler, NoSingleSampleDecidesWhereLostTimeWent) {
+  if (!tells_of_last_losses())
+    GTEST_SKIP() << "this kernel is older than 6.0, and does not tell of a loss at the very end";
+  host.budget = RingBudget(1024, 2);
+  const Profile profile = sample({500}, false, [] {
+    for (const double so_far : {0.02, 0.22}) {
+      planted_spin(so_far);
+      ::raise(SIGSTOP);
+    }
+    spin_in_kernel(0.003);
+    planted_spin(0.28);
+  });
+  EXPECT_GT(profile.sampling[0].lost_samples, 40);
+  EXPECT_NEAR(row_of(profile, "planted_spin").seconds, 0.277, 0.05);
+  EXPECT_LT(profile.sampling[0].kernel_seconds, 0.05);
 }
 
 Request of_page_faults() {
