@@ -48,8 +48,11 @@ class Call : public Arguments {
   [[gnu::always_inline]] Call(Invocation& invocation, rank::ThreadState& thread,
                               segment::CallRecord& record, ClockSource clock, bool recorded)
       : Arguments(invocation), scope_(thread, record, clock), recorded_(recorded) {
-    if (entry().function.kind != CallKind::poll || thread.describe_poll_at == Ticks{})
+    if (entry().function.kind != CallKind::poll) {
       await_nothing();
+    } else if (thread.describe_poll_at == Ticks{}) [[unlikely]] {
+      await_nothing();
+    }
   }
 
   // Makes, times and counts the call.
@@ -171,23 +174,24 @@ class Call : public Arguments {
                       static_cast<std::uint32_t>(id), 0);
   }
 
-  // After a poll. If it failed, `describe` says what it was for, with the functions below. That
-  // costs more than a poll does, so in a tight loop it is done only every few microseconds.
-  template <class Describe>
-  [[gnu::always_inline]] void count_poll(bool found, Describe describe) const {
+  // After a poll. True if it failed, and the rule is to say what it was for, with the functions
+  // below. That costs more than a poll does, so a tight loop does it only every few microseconds.
+  [[gnu::always_inline]] bool count_poll(bool found) const {
     constexpr std::uint64_t ticks_between_descriptions = 1 << 14;
-    if (found) {
+    if (found) [[unlikely]] {
       note_call();
-      return await_nothing();
+      await_nothing();
+      return false;
     }
     if (recorded()) thread().ring.add_failed_poll(site().head.id, entered(), duration_);
     site().failed_polls.add(1);
     site().failed_poll_ticks.add(mpitally::count(duration_));
-    if (entered() >= thread().describe_poll_at) [[unlikely]] {
-      await_nothing();
-      describe();
-      thread().describe_poll_at = Ticks{mpitally::count(entered()) + ticks_between_descriptions};
+    if (entered() < thread().describe_poll_at) [[likely]] {
+      return false;
     }
+    await_nothing();
+    thread().describe_poll_at = Ticks{mpitally::count(entered()) + ticks_between_descriptions};
+    return true;
   }
 
   // These say what the call waits for: before it is forwarded, if it may block.

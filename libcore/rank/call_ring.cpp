@@ -38,7 +38,23 @@ void CallRing::attach() noexcept {
   entries_ = segment::tail<segment::RingEntry>(record);
   written_ = &record->written;
   mask_ = capacity - 1;
+  polls_until_ = Ticks{};
   too_short_ = is_tracing ? 0 : short_region;
+}
+
+void CallRing::add_first_poll(segment::RecordId call, Ticks start, Ticks duration) noexcept {
+  constexpr std::uint64_t long_pause = 1 << 18;  // 0.1 to 0.3 ms
+  const std::uint64_t end = count(start) + count(duration);
+  // Far fewer polls fit into one such time than the entry's count has room for.
+  if (polls_until_ != Ticks{} && count(start) - polls_->second.get() <= long_pause &&
+      polls_->third.get() < one_poll << 31) {
+    extend_polls(start, duration);
+  } else {
+    polls_ = &entries_[written_->get() & mask_];
+    add(segment::entry_head(segment::EntryKind::polls, 0, count(duration)), count(start), end,
+        static_cast<std::uint32_t>(call) + one_poll);
+  }
+  polls_until_ = Ticks{end + long_pause};
 }
 
 }  // namespace mpitally::rank

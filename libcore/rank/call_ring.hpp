@@ -24,6 +24,7 @@ class CallRing {
     entry.second.set(second);
     entry.third.set(third);
     written_->publish(number + 1);
+    polls_until_ = Ticks{};
   }
 
   [[gnu::always_inline]] void add_call(segment::RecordId call, Ticks start, Ticks duration) {
@@ -33,22 +34,10 @@ class CallRing {
 
   // A loop of polls would soon push all else out, so it takes one entry.
   [[gnu::always_inline]] void add_failed_poll(segment::RecordId call, Ticks start, Ticks duration) {
-    constexpr std::uint64_t long_pause = 1 << 18;  // 0.1 to 0.3 ms
-    constexpr std::uint64_t one_call = segment::halves(0, 1);
-    constexpr std::uint64_t polls = segment::entry_head(segment::EntryKind::polls);
-    segment::RingEntry& last = entries_[(written_->get() - 1) & mask_];
-    const std::uint64_t head = last.head.get();
-    const std::uint64_t more = last.third.get() + one_call;
-    const std::uint64_t end = count(start) + count(duration);
-    if ((head & 0xff) != polls || more < one_call || count(start) - last.second.get() > long_pause)
-        [[unlikely]] {
-      add(polls + (count(duration) << 8), count(start), end,
-          static_cast<std::uint32_t>(call) + one_call);
-      return;
+    if (start < polls_until_) [[likely]] {
+      return extend_polls(start, duration);
     }
-    last.head.set(head + (count(duration) << 8));
-    last.second.set(end);
-    last.third.set(more);
+    add_first_poll(call, start, duration);
   }
 
   [[gnu::always_inline]] void add_region(segment::RecordId region, Ticks start, Ticks end) {
@@ -60,9 +49,25 @@ class CallRing {
   }
 
  private:
+  static constexpr std::uint64_t one_poll = segment::halves(0, 1);
+
+  [[gnu::always_inline]] void extend_polls(Ticks start, Ticks duration) {
+    segment::RingEntry& entry = *polls_;
+    entry.head.add(count(duration) << 8);
+    entry.second.set(count(start) + count(duration));
+    entry.third.add(one_poll);
+  }
+
+  // The first for some time, or since another entry.
+  MPITALLY_PRIVATE_API void add_first_poll(segment::RecordId call, Ticks start,
+                                           Ticks duration) noexcept;
+
   segment::RingEntry* entries_ = &spare_;
   std::uint64_t mask_ = 0;
   segment::Total* written_ = &spare_count_;
+  // A poll that starts before this belongs to that entry, which is the newest.
+  Ticks polls_until_{};
+  segment::RingEntry* polls_ = nullptr;
   std::uint64_t too_short_ = UINT64_MAX;  // a region of no more ticks gets no entry
   segment::RingEntry spare_{};
   segment::Total spare_count_{};

@@ -42,15 +42,27 @@ MPITALLY_PRIVATE_API segment::CallRecord& path_record(ThreadState& thread,
                                                       const MpiFunction& function,
                                                       const Caller& caller) noexcept;
 
-// The same, or null unless all is known already.
+// Of the path that ends with this step, or null if it has no record yet.
+MPITALLY_PRIVATE_API segment::CallRecord* find_and_note_call(const ThreadState& thread,
+                                                             const MpiFunction& function,
+                                                             const Step& end) noexcept;
+
+// As path_record, or null unless all is known already. Beside each path is a note of its latest
+// record, with the function and region that this was for.
 [[gnu::always_inline]] inline segment::CallRecord* find_path_record(const ThreadState& thread,
                                                                     const MpiFunction& function,
                                                                     const Caller& caller) {
-  const void* place = caller.address;
-  if (thread.has_paths) [[likely]] {
-    place = known_path(thread, caller);
+  if (!thread.has_paths) [[unlikely]] {
+    return find_call(thread, function, caller.address);
   }
-  return place != nullptr ? find_call(thread, function, place) : nullptr;
+  const Step* end = thread.paths.find(caller);
+  if (end == nullptr) return nullptr;
+  const Step& note = PathCache::note_at(*end);
+  if (note.code != call_key(function, thread.region) || thread.team_path != nullptr) [[unlikely]] {
+    return find_and_note_call(thread, function, *end);
+  }
+  if (note.value == 0) __builtin_unreachable();
+  return reinterpret_cast<segment::CallRecord*>(note.value);  // NOLINT(performance-no-int-to-ptr)
 }
 
 // One recorded call:

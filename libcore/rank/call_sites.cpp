@@ -242,6 +242,21 @@ CallRecord& path_record(ThreadState& state, const MpiFunction& function,
   return record != nullptr ? *record : call_record(state, function, caller.address);
 }
 
+CallRecord* find_and_note_call(const ThreadState& thread, const MpiFunction& function,
+                               const Step& end) noexcept {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  CallPath path = known_team_path(thread, reinterpret_cast<CallPath>(end.value));
+  CallRecord* record = path != nullptr ? find_call(thread, function, path) : nullptr;
+  if (record != nullptr && thread.team_path == nullptr) {
+    // A signal handler may leave by a jump at any point.
+    volatile Step& note = PathCache::note_at(end);
+    note.code = 0;
+    note.value = reinterpret_cast<std::uintptr_t>(record);
+    note.code = call_key(function, thread.region);
+  }
+  return record;
+}
+
 CallRecord* make_last_resort(const segment::ThreadRecord& thread) {
   CallRecord* record =
       new_call({segment::overflow_name, 0, CallKind::other, true}, nullptr, Priority::overflow);

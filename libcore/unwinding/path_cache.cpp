@@ -23,9 +23,10 @@ const Step* PathCache::find_from(const Step* step, std::uintptr_t top, std::uint
 bool PathCache::add_branch(std::uint64_t from, std::uint64_t value, std::span<const Step> steps,
                            std::uintptr_t path) noexcept {
   constexpr std::size_t bytes_to_index = 128;
-  Step* run = runs_.take<Step>(steps.size() + 1);
+  Step* run = runs_.take<Step>(steps.size() + 2);
   if (run == nullptr) return false;
-  *std::ranges::copy(steps, run).out = {Step::code_for(Step::end), path};
+  Step& end = *std::ranges::copy(steps, run).out = {Step::code_for(Step::end), path};
+  note_at(end) = {};
   bytes_ += steps.size_bytes() + bytes_to_index;
   return branches_.put(from, value, run);
 }

@@ -23,21 +23,17 @@ class PathCache {
 
   // The same, even if the cache is closed, for a caller on the stack that ends at `top`.
   [[gnu::always_inline]] const Step* find_below(std::uintptr_t top, const Caller& caller) const {
-    const Walk walk(caller, top);
-    auto from = reinterpret_cast<std::uintptr_t>(caller.address);
-    for (std::uintptr_t found = 0; const Step* step = branches_.find(from, found);) {
-      step = walk.pass_checks(step);
-      if (step->code == Step::code_for(Step::end)) [[likely]] {
-        return step;
-      }
-      if (!walk.is_check_on_stack(*step)) [[unlikely]] {
-        return find_from(step, top, caller.stack_pointer, caller.frame_pointer);
-      }
-      from = reinterpret_cast<std::uintptr_t>(step);
-      found = walk.checked_address(*step);
+    const Step* step = branches_.find(reinterpret_cast<std::uintptr_t>(caller.address), 0);
+    if (step == nullptr) return nullptr;
+    step = Walk(caller, top).pass_checks(step);
+    if (step->code == Step::code_for(Step::end)) [[likely]] {
+      return step;
     }
-    return nullptr;
+    return find_from(step, top, caller.stack_pointer, caller.frame_pointer);
   }
+
+  // Two words that the thread may keep beside the last step of a path. They start as 0.
+  static Step& note_at(const Step& end) { return const_cast<Step&>((&end)[1]); }
 
   // For a caller on a stack that cannot be read, which is known only by its address.
   const Step* find_alone(const Caller& caller) const {
@@ -59,7 +55,7 @@ class PathCache {
   void close() { stack_bytes_ = 0; }
 
  private:
-  // Goes on from the first frame whose size varies.
+  // Goes on from the first check that has failed, or the first frame whose size varies.
   MPITALLY_PRIVATE_API const Step* find_from(const Step* step, std::uintptr_t top,
                                              std::uintptr_t stack_pointer,
                                              std::uintptr_t frame_pointer) const noexcept;

@@ -68,7 +68,8 @@ class Walk {
   [[gnu::always_inline]] const Step* pass_checks(const Step* step) const {
     const std::uintptr_t room = top_ - base_;
     const auto passes = [&](const Step& check) {
-      return check.code < room && return_address_at(base_ + check.code) == check.value;
+      return __builtin_expect(check.code < room, 1) &&
+             __builtin_expect(return_address_at(base_ + check.code) == check.value, 1);
     };
     for (;; step += 3) {
       if (!passes(step[0])) return step;

@@ -92,7 +92,7 @@ MPITALLY_RULE(complete_some) {
 
 // For polls whose last argument is their flag.
 MPITALLY_RULE(poll_flag) {
-  if (call.forward()) call.count_poll(call.flag(call.last()), [] {});
+  if (call.forward()) call.count_poll(call.flag(call.last()));
 }
 
 MPITALLY_RULE(cancel) {

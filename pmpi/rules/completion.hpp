@@ -64,8 +64,10 @@ enum class Outcome {
 class RequestList {
  public:
   [[gnu::always_inline]] explicit RequestList(const Call& call)
-      : size_(call.word(1) == 0 ? 0 : std::max(call.integer(0), 0)),
-        requests_(call.own().few_requests) {
+      : size_(call.integer(0)), requests_(call.own().few_requests) {
+    if (size_ < 0 || call.word(1) == 0) [[unlikely]] {
+      size_ = 0;
+    }
     if (size_ == 1) [[likely]] {
       *requests_ = call.handle<MPI_Request>(1, 0);
       return;
@@ -89,7 +91,7 @@ class RequestList {
       await_request(call, requests_[index]);
   }
   [[gnu::always_inline]] void count_poll(const Call& call, bool found) const {
-    call.count_poll(found, [&] { await(call); });
+    if (call.count_poll(found)) await(call);
   }
 
   int size() const { return size_; }
@@ -173,9 +175,12 @@ MPITALLY_RULE_BODY(test_one) {
   const MPI_Request request = first_request(call);
   StatusSpace status;
   supply_status(call, status);
-  if (!call.forward()) return settle_failure(call, request);
-  call.count_poll(call.flag(1), [&] { await_request(call, request); });
-  if (call.flag(1)) settle(call, request, 0);
+  if (!call.forward()) [[unlikely]] {
+    return settle_failure(call, request);
+  }
+  const bool found = call.flag(1);
+  if (call.count_poll(found)) await_request(call, request);
+  if (found) settle(call, request, 0);
 }
 
 MPITALLY_RULE_BODY(inspect_request) {
@@ -183,7 +188,7 @@ MPITALLY_RULE_BODY(inspect_request) {
   StatusSpace status;
   supply_status(call, status);
   if (!call.forward()) return;
-  call.count_poll(call.flag(1), [&] { await_request(call, request); });
+  if (call.count_poll(call.flag(1))) await_request(call, request);
   if (call.flag(1)) settle(call, request, 0, Outcome::seen_complete);
 }
 
@@ -209,8 +214,9 @@ MPITALLY_RULE_BODY(test_any) {
   if (!call.forward()) [[unlikely]] {
     return requests.settle_freed(call);
   }
-  requests.count_poll(call, call.flag(3));
-  if (call.flag(3)) requests.settle_named(call, 2, 0, MPI_SUCCESS);
+  const bool found = call.flag(3);
+  requests.count_poll(call, found);
+  if (found) requests.settle_named(call, 2, 0, MPI_SUCCESS);
 }
 
 }  // namespace mpitally::pmpi::rules

@@ -88,7 +88,7 @@ MPITALLY_RULE_BODY(post_receive) {
 
 MPITALLY_RULE_BODY(poll_probe) {
   if (!call.forward()) return;
-  call.count_poll(call.flag(3), [&] { Envelope(call, Kind::receive, 0).await(call); });
+  if (call.count_poll(call.flag(3))) Envelope(call, Kind::receive, 0).await(call);
   if (call.flag(3)) call.note_probe();
 }
 
