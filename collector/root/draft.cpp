@@ -1,5 +1,7 @@
 #include "collector/root/draft.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "collector/assembly/assemble.hpp"
@@ -14,7 +16,12 @@ ProfileDraft::ProfileDraft(EventLoop& loop, const PageStore& pages, std::filesys
       pages_(pages),
       output_(std::move(output)),
       progress_(std::move(progress)),
-      next_step_(loop.after(0, [this] { step(); })) {}
+      next_step_(loop.after(0, [this] { step(); })) {
+  // The memory that the draft frees is kept for the end, where faulting it in anew would be a
+  // third of the work.
+  ::mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
 
 void ProfileDraft::step() {
   constexpr std::size_t most_rows = 2000;  // a longer table has to be made anew in any case

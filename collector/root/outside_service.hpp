@@ -2,6 +2,7 @@
 
 #include "collector/network/election.hpp"
 #include "collector/root/root.hpp"
+#include "libcore/events/counter_set.hpp"
 #include "libcore/local_link/local_socket.hpp"
 
 namespace mpitally {
@@ -27,6 +28,7 @@ class OutsideService {
   FileDescriptor command_;
   std::optional<Election> election_;
   std::optional<Root> root_;
+  std::unique_ptr<events::CounterSet> first_event_;
   std::optional<bool> was_command_killed_;  // known once it is done with us
   bool expects_a_host_ = false;
   Subscription readable_;

@@ -11,6 +11,13 @@ constexpr std::size_t chunk_bytes = 256 << 10;
 
 }  // namespace
 
+Handle compact_layout() {
+  Handle properties(H5Pcreate(H5P_DATASET_CREATE));
+  checked(H5Pset_layout(properties, H5D_COMPACT));
+  checked(H5Pset_obj_track_times(properties, false));
+  return properties;
+}
+
 DatasetWriter::DatasetWriter(Destination& destination, Handle type, std::size_t width,
                              std::size_t columns)
     : destination_(destination),
@@ -110,12 +117,9 @@ void DatasetWriter::overwrite(const DatasetWriter& draft, hid_t group, const cha
 Handle DatasetWriter::finish(hid_t group, const char* name) {
   const hsize_t shape[] = {pending_.size() / row_bytes_, columns_};
   if (is_compact()) {
-    const Handle compact(H5Pcreate(H5P_DATASET_CREATE));
-    checked(H5Pset_layout(compact, H5D_COMPACT));
-    checked(H5Pset_obj_track_times(compact, false));
     Handle dataset(H5Dcreate2(group, name, type_,
                               Handle(H5Screate_simple(dimensions(), shape, nullptr)), H5P_DEFAULT,
-                              compact, H5P_DEFAULT));
+                              destination_.compact, H5P_DEFAULT));
     if (!pending_.empty())
       checked(H5Dwrite(dataset, type_, H5S_ALL, H5S_ALL, H5P_DEFAULT, pending_.data()));
     return dataset;

@@ -10,12 +10,16 @@
 
 namespace mpitally::hdf5 {
 
+// The properties of a dataset that lies in its header.
+Handle compact_layout();
+
 // What the datasets of a file share.
 struct Destination {
   hid_t file;
   std::function<void()> progress;
   ChunkCompressor compressor;
   std::size_t unfinished_names = 0;
+  Handle compact = compact_layout();
 };
 
 // Writes a dataset whose length is not known beforehand, and holds at most two chunks of it.

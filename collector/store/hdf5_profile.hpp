@@ -13,8 +13,8 @@ namespace mpitally {
 // Tables that are too large to hold can be given in parts, before the rest.
 class ProfileWriter {
  public:
-  // `blank` may be the bytes of a file in which an empty Profile was drafted. The tables that stay
-  // empty then take no time.
+  // `blank` may be the bytes of a file in which tables of an empty Profile were drafted. Those that
+  // stay empty then take no time.
   explicit ProfileWriter(std::filesystem::path path, std::function<void()> progress = {},
                          std::string_view blank = {});
   ProfileWriter(const ProfileWriter&) = delete;

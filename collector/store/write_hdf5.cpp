@@ -39,8 +39,10 @@ class ProfileWriter::File {
   File(const std::filesystem::path& path, std::function<void()> progress, std::string_view blank)
       : file_(start_file(path, blank)), destination_{file_, std::move(progress), {}} {
     if (!blank.empty()) {
-      for (const Profile empty; const AnyTable* table : empty.tables())
-        blank_columns_[table->name()] = table->columns().size();
+      for (const Profile empty; const AnyTable* table : empty.tables()) {
+        if (checked(H5Lexists(file_, table->name().c_str(), H5P_DEFAULT)) > 0)
+          blank_columns_[table->name()] = table->columns().size();
+      }
     }
     // Keeps a table's links in its header, where creating them costs least.
     checked(H5Pset_link_phase_change(group_properties_, 64, 48));

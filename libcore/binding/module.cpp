@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace mpitally::rank::binding {
@@ -50,12 +51,15 @@ Module::Module(const dl_phdr_info& loaded)
   for (const Elf64_Phdr& segment : segments_) {
     if (segment.p_type == PT_DYNAMIC) dynamic_ = at<const Elf64_Dyn>(segment.p_vaddr);
   }
-  const auto number = [&](Elf64_Sxword tag) -> std::uint64_t {
-    for (const Elf64_Dyn* entry = dynamic_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-      if (entry->d_tag == tag) return entry->d_un.d_val;
-    }
-    return 0;
-  };
+  // All modules are read anew whenever one is loaded, so this takes one pass. The GNU tags that are
+  // used here differ in their low bytes from each other and from the standard ones.
+  std::array<std::uint64_t, 256> values{};
+  for (const Elf64_Dyn* entry = dynamic_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    const Elf64_Sxword tag = entry->d_tag;
+    if (tag < DT_NUM || tag == DT_GNU_HASH || (tag >= DT_VERSYM && tag <= DT_VERNEEDNUM))
+      values[tag & 0xff] = entry->d_un.d_val;
+  }
+  const auto number = [&](Elf64_Sxword tag) { return values[tag & 0xff]; };
   // The loader has added the base to these, unless they are read-only.
   const auto table = [&]<class Entry>(const Entry*& start, Elf64_Sxword tag) {
     const std::uint64_t value = number(tag);
@@ -176,6 +180,7 @@ bool Module::read(const Elf64_Rela& relocation, Reference& reference) const {
   }
   reference.symbol = symbols_ + ELF64_R_SYM(relocation.r_info);
   reference.name = names_ + reference.symbol->st_name;
+  if (reference.name[0] == '_' && reference.name[1] == 'Z') return false;
   reference.place = at<void*>(relocation.r_offset);
   reference.addend = relocation.r_addend;
   reference.is_in_table = type == table_relocation;

@@ -58,6 +58,7 @@ class Module {
   // The version that one of its symbols has or asks for; empty if none.
   std::string_view version_of(const Elf64_Sym& symbol) const;
 
+  // Leaves out the names that C++ has mangled, which are most of a large program's.
   void for_each_reference(const auto& visit) const {
     for (const std::span<const Elf64_Rela> table : {data_relocations_, call_relocations_}) {
       for (const Elf64_Rela& relocation : table) {
