@@ -1,6 +1,7 @@
 mpitally_sources(sources .)
 add_executable(mpitally_cli ${sources})
-set_target_properties(mpitally_cli PROPERTIES OUTPUT_NAME mpitally)
+set_target_properties(mpitally_cli PROPERTIES OUTPUT_NAME mpitally TAKES_HDF5_ARCHIVE ON)
+target_link_options(mpitally_cli PRIVATE LINKER:--as-needed)
 target_link_libraries(mpitally_cli PRIVATE
   mpitally_base
   mpitally_analysis

@@ -66,9 +66,10 @@ if(HDF5_IS_PARALLEL)
   target_link_libraries(HDF5::HDF5 INTERFACE MPI::MPI_C)
 endif()
 
-# A collector starts on each host of every job, and Debian's shared HDF5 would bring 30 more libraries
-# with it, for reading from the web. From an archive, the linker takes only what is used.
-option(MPITALLY_STATIC_HDF5 "Link the collector with HDF5's archive, if that works" ON)
+# A collector starts on each host of every job, and `mpitally exec` for each rank. Debian's shared HDF5
+# would bring 30 more libraries with it, for reading from the web. From an archive, the linker takes
+# only what is used.
+option(MPITALLY_STATIC_HDF5 "Link the programs with HDF5's archive, if that works" ON)
 set(MPITALLY_HDF5_ARCHIVE "")
 string(REGEX MATCH "[^;]*/libhdf5\\.so" shared_hdf5 "${HDF5_C_LIBRARIES}")
 if(MPITALLY_STATIC_HDF5 AND shared_hdf5)

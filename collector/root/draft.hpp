@@ -15,11 +15,17 @@ class ProfileDraft {
   ProfileDraft(EventLoop& loop, const PageStore& pages, std::filesystem::path output,
                std::function<void()> progress);
 
+  // Writes the whole file in the next turn, but for its name. The pages must not change after this.
+  void complete();
+  bool is_complete() const { return is_complete_; }
+
   // As publish_profile. If anything has gone wrong with the draft, it starts afresh.
   Published publish();
 
  private:
   void step();
+  void soon(void (ProfileDraft::*work)());
+  void fill();
 
   EventLoop& loop_;
   const PageStore& pages_;
@@ -28,6 +34,7 @@ class ProfileDraft {
   std::optional<UnpublishedProfile> file_;
   Profile profile_;
   std::vector<const AnyTable*> tables_;  // that are still to be made, the next last
+  bool is_complete_ = false;
   Subscription next_step_;
 };
 

@@ -100,7 +100,7 @@ std::unique_ptr<JournalWriter> claim_output(const fs::path& wanted, const Journa
 UnpublishedProfile::UnpublishedProfile(fs::path output, std::function<void()> progress)
     : output_(std::move(output)), progress_(std::move(progress)) {}
 
-Published UnpublishedProfile::publish(const PageStore& pages) {
+void UnpublishedProfile::fill(const PageStore& pages) {
   Profile profile = assemble_into(writer_, pages, progress_);
   const auto is_missing = [](const RankRow& rank) { return rank.state == RankState::missing; };
   if (std::any_of(profile.ranks.begin(), profile.ranks.end(), is_missing)) {
@@ -113,10 +113,15 @@ Published UnpublishedProfile::publish(const PageStore& pages) {
   }
   if (::fsync(file_.descriptor().get()) != 0 && errno != EINVAL)
     throw_system_error("cannot write", output_);
+  filled_ = std::move(profile);
+}
+
+Published UnpublishedProfile::publish(const PageStore& pages) {
+  if (!filled_) fill(pages);
   for (int number = 1;; ++number) {
     fs::path name = numbered(output_, number);
     if (number > 1 && is_taken(root_journal_path(name))) continue;
-    if (rename_if_free(file_.path(), name)) return {name, std::move(profile)};
+    if (rename_if_free(file_.path(), name)) return {name, std::move(*filled_)};
   }
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "collector/journal/files.hpp"
 #include "collector/journal/journal_writer.hpp"
@@ -33,9 +34,11 @@ class UnpublishedProfile {
   UnpublishedProfile(std::filesystem::path output, std::function<void()> progress);
 
   ProfileWriter& writer() { return writer_; }
-  // Fills and syncs the file, and gives it the name `output`, unless a file has that name; then it
-  // adds a number. A profile that lacks ranks keeps its `pages`, by which it can be joined with one
-  // that has them.
+  // Fills and syncs the file. A profile that lacks ranks keeps its `pages`, by which it can be joined
+  // with one that has them.
+  void fill(const PageStore& pages);
+  // Fills it unless that has been done, and gives it the name `output`, unless a file has that name;
+  // then it adds a number.
   Published publish(const PageStore& pages);
 
  private:
@@ -43,6 +46,7 @@ class UnpublishedProfile {
   std::function<void()> progress_;
   TemporaryFile file_{output_};
   ProfileWriter writer_{file_.path(), progress_, blank_profile};
+  std::optional<Profile> filled_;
 };
 
 inline Published publish_profile(const PageStore& pages, const std::filesystem::path& output,

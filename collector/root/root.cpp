@@ -117,6 +117,7 @@ void Root::take(const std::vector<Page>& pages, std::string_view frame) {
   for (const Page& page : pages) {
     if (!has_room_for(page) || !store_.merge(page)) continue;
     kept.push_back(&page);
+    if (draft_ && draft_->is_complete()) draft_.reset();
     if (page.key.section == Section::finalising) start_draft();
     if (page.key.section != Section::host) continue;
     const pages::Host host = wire::decode<pages::Host>(page.bytes).value_or(pages::Host{});
@@ -141,6 +142,11 @@ void Root::take(const std::vector<Page>& pages, std::string_view frame) {
     open_journal();
   }
   if (retraction_.retract && retraction_.once_all_have_it && roster_.covers(ranks())) retract();
+  // Under `mpitally run`, the launcher has yet to end.
+  if (a_host_finished && !closed_at_ && is_whole()) {
+    start_draft();
+    if (draft_) draft_->complete();
+  }
   if (a_host_finished && closed_at_) {
     conclusion_.progress();
     // Not from here, so that the host hears first that its pages are stored.
@@ -150,8 +156,11 @@ void Root::take(const std::vector<Page>& pages, std::string_view frame) {
 
 void Root::start_draft() {
   constexpr std::size_t most_bytes = 1 << 20;
-  if (!draft_ && journal_ && store_.bytes() <= most_bytes)
-    draft_.emplace(loop_, store_, output_, conclusion_.progress);
+  if (draft_ || !journal_ || store_.bytes() > most_bytes) return;
+  // Until then nobody listens, and unread messages would leave no room for the last.
+  draft_.emplace(loop_, store_, output_, [this] {
+    if (closed_at_) conclusion_.progress();
+  });
 }
 
 void Root::close(bool expect_latecomers) {

@@ -251,7 +251,7 @@ def test_the_deb_profiles_a_job(product, shared_folder):
     require("dpkg-shlibdeps", "file")
     pack(product, "CPackConfig.cmake", shared_folder)
     deb = next(shared_folder.glob("mpitally_*.deb"))
-    assert "libhdf5" in run(["dpkg-deb", "--field", deb, "Depends"]).stdout
+    assert "libhwloc" in run(["dpkg-deb", "--field", deb, "Depends"]).stdout
     assert "Inst mpitally" in run(["apt-get", "install", "--simulate", deb]).stdout
     run(["dpkg-deb", "--extract", deb, shared_folder / "root"])
     prefix = shared_folder / "root/usr"
