@@ -7,6 +7,7 @@
 #include "launch/watcher.hpp"
 #include "libcore/local_link/launcher_signs.hpp"
 #include "libcore/settings/quantity.hpp"
+#include "libcore/system/high_descriptor.hpp"
 
 namespace mpitally::launch {
 namespace {
@@ -38,6 +39,8 @@ int become_rank(Launch launch) {
   if (!program.family) program.family = launcher_family(variables);
   const Preload preload = Preload::of(program);
   preload.apply(variables);
+  // Libraries such as OpenBLAS start their threads before the profiler can do this.
+  grow_descriptor_table();
 
   if (!variables.contains(supervised_variable) && link::read_launcher_signs().is_first()) {
     if (!preload.obstacle.empty()) {

@@ -233,7 +233,7 @@ void NodeCollector::on_finalising() {
   constexpr std::int32_t most_ranks = 64;
   if (++finalising_ranks_ != seats_.size() || launch_.ranks > most_ranks) return;
   // At first the ranks have work to do, and need their CPUs. Some MPIs are done by then.
-  previewed_ = loop_.after(0.003, [this] {
+  previewed_ = loop_.after(0.005, [this] {
     for_each_monitor(&RankMonitor::preview);
     previewed_ = symbols_.when_done([this] {
       pages_.put(after_all_ranks, pages::Finalising{});

@@ -12,6 +12,7 @@
 #include "collector/log/log.hpp"
 #include "collector/node/node_collector.hpp"
 #include "collector/root/outside_service.hpp"
+#include "libcore/system/high_descriptor.hpp"
 #include "libcore/system/host_name.hpp"
 
 namespace {
@@ -102,6 +103,7 @@ int main(int argc, char** argv) {
   set_up_signals();
   // An arena for each thread would take 64 MB each of what `ulimit -v` allows.
   ::mallopt(M_ARENA_MAX, 1);
+  grow_descriptor_table();
   try {
     EventLoop loop;
     if (role == "root") {

@@ -20,4 +20,8 @@ bool renumber_high(FileDescriptor& descriptor) noexcept {
   return moved >= 0;
 }
 
+void grow_descriptor_table() noexcept {
+  if (FileDescriptor any(::open("/", O_PATH | O_CLOEXEC)); any) renumber_high(any);
+}
+
 }  // namespace mpitally

@@ -10,4 +10,8 @@ namespace mpitally {
 // was, if there is no room there.
 bool renumber_high(FileDescriptor& descriptor) noexcept;
 
+// Makes the kernel's table of descriptors large enough for those numbers; it stays so across exec.
+// Once a process has a second thread, each growth of that table blocks it for 10 to 20 ms.
+void grow_descriptor_table() noexcept;
+
 }  // namespace mpitally
