@@ -10,13 +10,46 @@ namespace {
 
 // A blank table that gets rows has to be deleted first, which adds a quarter to making it.
 bool is_usually_filled(const mpitally::Profile& p, const mpitally::AnyTable* table) {
-  const std::set<const mpitally::AnyTable*> usual{
-      &p.call_path_summary, &p.call_paths, &p.clocks, &p.communicators, &p.cpu_times, &p.events,
-      &p.file_path_summary, &p.file_paths, &p.file_summary, &p.files, &p.frames, &p.function_summary, &p.functions,
-      &p.hosts, &p.last_calls, &p.members, &p.mpi, &p.mpi_summary, &p.other_io, &p.ranks, &p.sample_summary,
-      &p.samples, &p.sampling, &p.sensor_timeline, &p.sensors, &p.site_summary, &p.sites, &p.sleeps, &p.slow_stacks,
-      &p.stacks, &p.stretches, &p.symbols, &p.thread_summary, &p.threads, &p.time, &p.time_summary,
-      &p.timed_samples, &p.timeline, &p.trace_calls, &p.trends};
+  const std::set<const mpitally::AnyTable*> usual{&p.call_path_summary,
+                                                  &p.call_paths,
+                                                  &p.clocks,
+                                                  &p.communicators,
+                                                  &p.cpu_times,
+                                                  &p.events,
+                                                  &p.file_path_summary,
+                                                  &p.file_paths,
+                                                  &p.file_summary,
+                                                  &p.files,
+                                                  &p.frames,
+                                                  &p.function_summary,
+                                                  &p.functions,
+                                                  &p.hosts,
+                                                  &p.last_calls,
+                                                  &p.members,
+                                                  &p.mpi,
+                                                  &p.mpi_summary,
+                                                  &p.other_io,
+                                                  &p.ranks,
+                                                  &p.sample_summary,
+                                                  &p.samples,
+                                                  &p.sampling,
+                                                  &p.sensor_timeline,
+                                                  &p.sensors,
+                                                  &p.site_summary,
+                                                  &p.sites,
+                                                  &p.sleeps,
+                                                  &p.slow_stacks,
+                                                  &p.stacks,
+                                                  &p.stretches,
+                                                  &p.symbols,
+                                                  &p.thread_summary,
+                                                  &p.threads,
+                                                  &p.time,
+                                                  &p.time_summary,
+                                                  &p.timed_samples,
+                                                  &p.timeline,
+                                                  &p.trace_calls,
+                                                  &p.trends};
   return usual.contains(table);
 }
 

@@ -12,10 +12,7 @@ namespace mpitally {
 
 ProfileDraft::ProfileDraft(EventLoop& loop, const PageStore& pages, std::filesystem::path output,
                            std::function<void()> progress)
-    : loop_(loop),
-      pages_(pages),
-      output_(std::move(output)),
-      progress_(std::move(progress)) {
+    : loop_(loop), pages_(pages), output_(std::move(output)), progress_(std::move(progress)) {
   // The memory that the draft frees is kept for the end, where faulting it in anew would be a
   // third of the work.
   ::mallopt(M_MMAP_THRESHOLD, 16 << 20);

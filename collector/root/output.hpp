@@ -34,11 +34,11 @@ class UnpublishedProfile {
   UnpublishedProfile(std::filesystem::path output, std::function<void()> progress);
 
   ProfileWriter& writer() { return writer_; }
-  // Fills and syncs the file. A profile that lacks ranks keeps its `pages`, by which it can be joined
-  // with one that has them.
+  // Fills and syncs the file. A profile that lacks ranks keeps its `pages`, by which it can be
+  // joined with one that has them.
   void fill(const PageStore& pages);
-  // Fills it unless that has been done, and gives it the name `output`, unless a file has that name;
-  // then it adds a number.
+  // Fills it unless that has been done, and gives it the name `output`, unless a file has that
+  // name; then it adds a number.
   Published publish(const PageStore& pages);
 
  private:

@@ -2,11 +2,13 @@
 
 import platform
 import re
+import resource
 import shutil
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from harness import OPENMPI, TIME_LIMIT, started, wait_until
 from tallies import TIME_ONLY, calls_of
 
 ROUNDS = 1000
@@ -15,6 +17,10 @@ ROUNDS = 1000
 BUDGETS = {
     "comm_rank": 220,
     "deep_path": 395,
+    "two_callers": 1,
+    "varying_frame": 1,
+    "file_write": 1,
+    "construct": 1,
     "iprobe": 330,
     "testany": 440,
     "allreduce": 470,
@@ -41,7 +47,7 @@ def run_steady(product, mpi, tool, variables, rounds=ROUNDS):
     for name in ("valgrind", *tool[:1]):
         if shutil.which(name) is None:
             pytest.skip(f"{name} is not installed")
-    program = product.build("steady.c", mpi, flags=["-D_GNU_SOURCE"])
+    program = product.build("steady.c", mpi, flags=["-D_GNU_SOURCE", "-fopenmp"])
     # A rank that yields when it finds no message makes system calls of its own.
     variables = {"OMPI_MCA_mpi_yield_when_idle": 0, **variables}
     return product.profile([*mpi.launch(1), *tool, program, rounds], variables)
@@ -93,15 +99,20 @@ def test_a_disabled_profiler_adds_a_few_instructions(product):
     assert {step: added[step] for step in calls if not 0 < added[step] <= 40 * calls[step]} == {}
 
 
-def test_calls_and_timed_regions_make_no_system_call(product):
+def test_recording_makes_no_system_call(product):
     # Open MPI polls its own descriptors every so often, and MPICH does not.
     run_steady(product, product.require_mpi("mpich"), ["strace", "-o", "trace"], TIME_ONLY)
     batches = re.findall(
-        r'(?s)faccessat\(AT_FDCWD, "profiled:(\w+)".*?\n(.*?)faccessat\(AT_FDCWD, "end of batch"',
+        r'(?s)faccessat\(AT_FDCWD, "(\w+):(\w+)".*?\n(.*?)faccessat\(AT_FDCWD, "end of batch"',
         Path("trace").read_text(),
     )
-    assert {step for step, _ in batches} >= set(BUDGETS)
-    assert [batch for batch in batches if batch[1]] == []
+    made = defaultdict(set)
+    for side, step, lines in batches:
+        made[side, step].add(lines.count("\n"))
+    # libgomp wakes its team even if that has no other thread.
+    wanted = dict.fromkeys([*BUDGETS, "many_sites", "many_regions", "deep_regions"], {0})
+    wanted |= {"file_write": {ROUNDS}, "construct": made["bare", "construct"]}
+    assert {step: counts for (side, step), counts in made.items() if side == "profiled"} == wanted
 
 
 @pytest.mark.usefixtures("counters")
@@ -119,3 +130,20 @@ def test_the_task_clock_is_read_from_the_kernel_only_after_a_switch(product):
     assert all(float(row["task-clock"]) > 0 for row in product.table("regions")[:1])
     # Memory does not follow the number of calls.
     assert {step: faults for step, (_, _, faults) in steps.items() if faults > 2} == {}
+
+
+def test_no_table_of_descriptors_has_to_grow_once_there_are_threads(product):
+    """Each growth would block the rank or its collector for an RCU grace period."""
+
+    def room_in(status):
+        return int(re.search(r"FDSize:\s+(\d+)", status)[1])
+
+    wanted = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 1024)
+    assert room_in(product.cli("exec", "cat", "/proc/self/status").stdout) >= wanted
+    command = [*OPENMPI.launch(1), product.build("after_finalize.c")]
+    with started(command, {"MPITALLY_LOG": "logs"}) as job:
+        wait_until(lambda: any(Path("logs").glob("*")), "the collector's log")
+        collector = next(Path("logs").glob("*")).name.split("-")[-2]
+        assert room_in(Path("/proc", collector, "status").read_text()) >= wanted
+        Path("go").touch()
+        job.communicate(timeout=TIME_LIMIT)

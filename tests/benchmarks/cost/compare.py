@@ -46,6 +46,8 @@ class Tool:
     regions: dict = field(default_factory=dict)
     # Its library, and the functions that begin and end a region.
     marks: tuple = ()
+    # The words before the launcher, if those put it into the program.
+    command: tuple = ()
 
 
 class Times(NamedTuple):
@@ -72,13 +74,17 @@ def tools_from(options):
         "two events": {"MPITALLY_EVENTS": TWO_EVENTS},
     }
     yield Tool("mpitally", wrappers, kinds)
+    yield Tool("mpitally run", {}, command=(options.build / "bin" / "mpitally", "run", "--"))
     yield Tool("disabled", wrappers | off, {"time only": off})
     if options.release:
         core = {"LD_LIBRARY_PATH": options.release / "lib"}
         theirs = {kind: variables | core for kind, variables in kinds.items()}
         yield Tool("release", wrappers_of(options.release), theirs)
     if options.parts:
-        yield Tool("only clock", {"LD_PRELOAD": options.build / "lib/libbenchmark_only_clock.so"})
+        for floor in ("only_clock", "least_record"):
+            library = options.build / "lib" / f"libbenchmark_{floor}.so"
+            yield Tool(floor.replace("_", " "), {"LD_PRELOAD": library})
+        yield Tool("no events", wrappers | {"MPITALLY_EVENTS": "none"})
         yield Tool("idle collector", wrappers | IDLE_COLLECTOR)
         for probe in ("none", *PROBES):
             yield Tool(f"probes={probe}", wrappers | {"MPITALLY_PROBES": probe})
@@ -95,11 +101,10 @@ def tools_from(options):
         yield Tool("PAPI", None, {"two events": {"PAPI_EVENTS": TWO_EVENTS}}, marks)
 
 
-def execute(command, variables, ranks=0, before=()):
+def execute(command, variables, launcher=()):
     """Runs a command in the working folder, with the variables in its ranks only. Gives seconds."""
-    launcher = [MPIEXEC, "-n", ranks] if ranks else []
     assignments = [f"{name}={value}" for name, value in variables.items()]
-    words = [str(word) for word in (*launcher, *before, "env", *assignments, *command)]
+    words = [str(word) for word in (*launcher, "env", *assignments, *command)]
     start = time.monotonic()
     done = subprocess.run(words, capture_output=True, text=True, timeout=600, errors="replace")
     seconds = time.monotonic() - start
@@ -108,9 +113,16 @@ def execute(command, variables, ranks=0, before=()):
     return seconds
 
 
-def micro(command, variables, pattern=".", ranks=0):
+def run_job(tool, command, before=()):
+    """Gives the seconds of a job of two ranks, on a host that has no perf event open."""
+    # For a second after the last has closed, the kernel spares the next one its wait.
+    time.sleep(1.1)
+    return execute(command, tool.mpi, [*tool.command, MPIEXEC, "-n", 2, *before])
+
+
+def micro(command, variables, pattern=".", launcher=()):
     options = ["--benchmark_out=out.json", "--benchmark_min_time=0.05"]
-    execute([*command, *options, f"--benchmark_filter={pattern}"], variables, ranks)
+    execute([*command, *options, f"--benchmark_filter={pattern}"], variables, launcher)
     for result in json.loads(Path("out.json").read_text())["benchmarks"]:
         name = result["name"].replace("peer_", "").removesuffix("/threads:1")
         if "added_ns" in result:
@@ -129,7 +141,7 @@ def regions(options, tool):
 
 def calls(options, tool):
     program = options.build / "bin" / "benchmark_openmpi_calls"
-    for name, value in micro([program], tool.mpi, ranks=1):
+    for name, value in micro([program], tool.mpi, launcher=[MPIEXEC, "-n", 1]):
         yield name, value
     pattern = "threads|^iprobe$|^allreduce$|waitall/0"
     for name, value in micro([program, "threads"], tool.mpi, pattern):
@@ -138,7 +150,7 @@ def calls(options, tool):
 
 def hpcc(_, tool):
     Path("hpccinf.txt").write_text(re.sub(r"(?m)^\d+( +Ps)$", r"1\1", HPCC_INPUT.read_text()))
-    yield "HPCC (x bare)", execute(["hpcc"], tool.mpi, 2)
+    yield "HPCC (x bare)", run_job(tool, ["hpcc"])
     report = Path("hpccoutf.txt").read_text()
     rate = float(re.search(r"(?m)^MPIRandomAccess_GUPs=(.*)", report)[1])
     yield "HPCC's MPIRandomAccess (x bare)", 1 / rate
@@ -146,7 +158,7 @@ def hpcc(_, tool):
 
 def lammps(_, tool):
     peaks = ["time", "-a", "-o", "peaks", "-f", "%M"]
-    yield "LAMMPS melt (x bare)", execute(["lmp", "-in", LAMMPS_INPUT], tool.mpi, 2, peaks)
+    yield "LAMMPS melt (x bare)", run_job(tool, ["lmp", "-in", LAMMPS_INPUT], peaks)
     loop = re.search(r"Loop time of (\S+)", Path("log.lammps").read_text())
     yield "LAMMPS melt's loop (x bare)", float(loop[1])
     kilobytes = max(map(int, Path("peaks").read_text().split()))
@@ -155,7 +167,7 @@ def lammps(_, tool):
 
 def start(options, tool):
     command = [options.build / "bin" / "benchmark_openmpi_calls", "--benchmark_list_tests"]
-    yield "start and end, 2 ranks (ms added)", 1000 * execute(command, tool.mpi, 2)
+    yield "start and end, 2 ranks (ms added)", 1000 * run_job(tool, command)
 
 
 MICRO = {"regions": regions, "calls": calls}
@@ -223,7 +235,7 @@ def main():
     parser.add_argument(
         "--parts",
         action="store_true",
-        help="also run each probe alone, an idle collector, and wrappers that only read the clock",
+        help="also run each probe alone, an idle collector, no events, and two least possible wrappers",
     )
     parser.add_argument("--tools", default="", metavar="PATTERN", help="only those of such names")
     parts = [*MICRO, *APPLICATIONS]
@@ -246,7 +258,10 @@ def main():
             continue
         tools = [t for t in every_tool if (t.regions if part == "regions" else t.mpi)]
         if part in APPLICATIONS:
-            tools = [BARE, *(tool for tool in tools if tool.name != "disabled")]
+            tools = [
+                BARE,
+                *(tool for tool in every_tool if tool.mpi is not None and tool.name != "disabled"),
+            ]
         measure = (MICRO | APPLICATIONS)[part]
         print_table(part, run_rounds(measure, options, tools), tools)
 

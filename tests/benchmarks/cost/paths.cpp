@@ -4,6 +4,7 @@
 #include <execinfo.h>
 #include <mpi.h>
 
+#include <array>
 #include <utility>
 
 #include "libcore/rank/thread_state.hpp"
@@ -52,6 +53,24 @@ template <int callers, bool with_frame_pointer>
   benchmark::ClobberMemory();
 }
 
+// The least that an exact path can cost: loading a word from each frame, at places that the
+// compiler knows, and comparing nothing.
+template <std::size_t frames>
+void only_loads(benchmark::State& state) {
+  constexpr std::size_t words_a_frame = 4;
+  std::array<volatile std::uintptr_t, frames * words_a_frame> stack{};
+  mpitally::rank::this_thread->has_paths = false;
+  mpitally::cost::report_added(state, 1, probe, [&] {
+    [&]<std::size_t... frame>(std::index_sequence<frame...>) {
+      (static_cast<void>(+stack[frame * words_a_frame]), ...);
+    }
+    (std::make_index_sequence<frames>());
+    probe();
+  });
+}
+
+BENCHMARK(only_loads<16>)->Name("only_loads/16");
+BENCHMARK(only_loads<160>)->Name("only_loads/160");
 BENCHMARK(descend<1, false>)->Name("one_path")->Arg(16)->Arg(64)->Arg(160);
 BENCHMARK(descend<8, false>)->Name("eight_callers_in_turn")->Arg(16);
 BENCHMARK(descend<1, true>)->Name("frame_pointers")->Arg(16)->Arg(32);

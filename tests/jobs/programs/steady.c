@@ -1,5 +1,6 @@
 /* steady ROUNDS: repeats the quickest things that a rank does, for tests that count their cost.
  * Each step runs in batches, through PMPI_* and through MPI_*, after a first to warm it up. */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <mpi.h>
 #include <mpitally/mpitally.h>
@@ -18,7 +19,7 @@
       statement
 enum { many = 10000 };
 
-static int profiled, rounds, number, flag;
+static int profiled, rounds, number, flag, sink;
 static MPI_Request unmatched[many];
 static char names[many][16];
 
@@ -33,6 +34,41 @@ __attribute__((noipa)) static void descend(int frames) {
 }
 static void deep_path(void) {
   descend(12);
+}
+
+/* Paths that part at their first caller take turns. */
+__attribute__((noipa)) static void one_call(void) {
+  EITHER(Comm_rank, WORLD, &number);
+  __asm__ volatile("" : : : "memory");
+}
+static void two_callers(void) {
+  for (int round = 0; round < rounds; round += 2) one_call(), one_call();
+}
+
+/* A frame whose size varies is crossed by its frame pointer. */
+static void varying_frame(void) {
+  for (int round = 0; round < rounds; ++round) {
+    char space[1 + round % 64];
+    __asm__ volatile("" : : "r"(space) : "memory");
+    EITHER(Comm_rank, WORLD, &number);
+  }
+}
+
+/* What is looked up with RTLD_NEXT passes the probes by. */
+static void file_write(void) {
+  __typeof__(&write) bare = dlsym(RTLD_NEXT, "write");
+  for (int round = 0; round < rounds; ++round)
+    number = (int)(profiled ? write(sink, "x", 1) : bare(sink, "x", 1));
+}
+
+void GOMP_parallel(void (*body)(void*), void* data, unsigned threads, unsigned flags);
+static void no_work(void* data) {
+  (void)data;
+}
+static void construct(void) {
+  __typeof__(&GOMP_parallel) bare = dlsym(RTLD_NEXT, "GOMP_parallel");
+  for (int round = 0; round < rounds; ++round)
+    profiled ? GOMP_parallel(no_work, NULL, 1, 0) : bare(no_work, NULL, 1, 0);
 }
 
 static void iprobe(void) {
@@ -141,10 +177,15 @@ int main(int argc, char** argv) {
   MPI_Comm_dup(WORLD, &idle);
   MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, idle, &unmatched[0]);
   int posted = 1;
+  sink = open("/dev/null", O_WRONLY);
 
   CALLGRIND_START_INSTRUMENTATION;
   MEASURE(comm_rank);
   MEASURE(deep_path);
+  MEASURE(two_callers);
+  MEASURE(varying_frame);
+  MEASURE(file_write);
+  MEASURE(construct);
   MEASURE(iprobe);
   MEASURE(testany);
   MEASURE(allreduce);
