@@ -25,11 +25,15 @@ class PathCache {
   [[gnu::always_inline]] const Step* find_below(std::uintptr_t top, const Caller& caller) const {
     const Step* step = branches_.find(reinterpret_cast<std::uintptr_t>(caller.address), 0);
     if (step == nullptr) return nullptr;
-    step = Walk(caller, top).pass_checks(step);
-    if (step->code == Step::code_for(Step::end)) [[likely]] {
-      return step;
+    const Walk walk(caller, top);
+    for (step = walk.pass_checks(step); step->code != Step::code_for(Step::end);) [[unlikely]] {
+      if (!walk.is_check_on_stack(*step))
+        return find_from(step, top, caller.stack_pointer, caller.frame_pointer);
+      step = branches_.find(reinterpret_cast<std::uintptr_t>(step), walk.checked_address(*step));
+      if (step == nullptr) break;
+      step = walk.pass_checks(step);
     }
-    return find_from(step, top, caller.stack_pointer, caller.frame_pointer);
+    return step;
   }
 
   // Two words that the thread may keep beside the last step of a path. They start as 0.
@@ -55,7 +59,7 @@ class PathCache {
   void close() { stack_bytes_ = 0; }
 
  private:
-  // Goes on from the first check that has failed, or the first frame whose size varies.
+  // Goes on from the first frame whose size varies.
   MPITALLY_PRIVATE_API const Step* find_from(const Step* step, std::uintptr_t top,
                                              std::uintptr_t stack_pointer,
                                              std::uintptr_t frame_pointer) const noexcept;
