@@ -81,9 +81,10 @@ def tools_from(options):
         theirs = {kind: variables | core for kind, variables in kinds.items()}
         yield Tool("release", wrappers_of(options.release), theirs)
     if options.parts:
-        for floor in ("only_clock", "least_record"):
-            library = options.build / "lib" / f"libbenchmark_{floor}.so"
-            yield Tool(floor.replace("_", " "), {"LD_PRELOAD": library})
+        yield Tool("only clock", {"LD_PRELOAD": options.build / "lib/libbenchmark_only_clock.so"})
+        least = options.build / "lib/libbenchmark_least_record.so"
+        yield Tool("least record", {"LD_PRELOAD": least})
+        yield Tool("least in mpitally", {"LD_PRELOAD": f"{least}:{wrappers['LD_PRELOAD']}"})
         yield Tool("no events", wrappers | {"MPITALLY_EVENTS": "none"})
         yield Tool("idle collector", wrappers | IDLE_COLLECTOR)
         for probe in ("none", *PROBES):
@@ -235,7 +236,7 @@ def main():
     parser.add_argument(
         "--parts",
         action="store_true",
-        help="also run each probe alone, an idle collector, no events, and two least possible wrappers",
+        help="also run each probe alone, an idle collector, no events, and the least possible wrappers",
     )
     parser.add_argument("--tools", default="", metavar="PATTERN", help="only those of such names")
     parts = [*MICRO, *APPLICATIONS]
