@@ -75,6 +75,18 @@ def test_planted_paths_get_their_calls_and_bytes(product, frames):
     assert inlined["inlined"] == "1" and "void inlined" in lines[int(inlined["line"]) - 2]
 
 
+def test_one_path_has_a_row_for_each_function_and_region(product):
+    product.profile([*OPENMPI.launch(1), product.build("repeats.c")])
+    rows = [row for row in product.table("call_paths") if row["stack"].endswith("main;ask")]
+    assert len({row["stack_id"] for row in rows}) == 1
+    assert {(row["function"], row["path"]): int(row["calls"]) for row in rows} == {
+        ("MPI_Comm_rank", ""): 70,
+        ("MPI_Comm_rank", "a"): 50,
+        ("MPI_Comm_size", "a"): 60,
+        ("MPI_Comm_size", "b"): 150,
+    }
+
+
 def test_an_untouched_stripped_program_has_whole_paths(product):
     program = product.build("paths.c", package=None, flags=[*OPTIMISED, "-s"])
     product.cli("run", "-o", "profile.h5", "--", *OPENMPI.launch(1), program, "sound")

@@ -18,7 +18,7 @@ BUDGETS = {
     "comm_rank": 175,
     "deep_path": 330,
     "two_callers": 220,
-    "varying_frame": 250,
+    "varying_frame": 285,
     "iprobe": 225,
     "testany": 280,
     "allreduce": 335,

@@ -1,6 +1,7 @@
 """Single calls: the last ones, windows and whole traces, and their exports."""
 
 import collections
+import itertools
 import json
 import os
 import shutil
@@ -81,6 +82,17 @@ def test_a_trace_has_every_call_region_and_message(product, mpi):
 
     again = product.cli("export", "profile.h5", "--format", "otf2", "-o", "archive", check=False)
     assert again.returncode == 1 and "exists" in again.stderr
+
+
+def test_failed_polls_share_a_row_until_a_call_a_region_or_a_pause(product):
+    product.profile([*OPENMPI.launch(1), product.build("repeats.c")], TRACE)
+    rows = [row for row in product.table("trace_calls") if row["function"] == "MPI_Iprobe"]
+    ends = list(itertools.accumulate(int(row["failed_polls"]) for row in rows))
+    # Losing the CPU is a pause too.
+    assert {1000, 3000, 6000} <= set(ends) and ends[-1] == 10_000 and len(ends) < 100
+    in_rows = sum(float(row["failed_poll_seconds"]) for row in rows)
+    counted = [row for row in product.table("mpi") if row["function"] == "MPI_Iprobe"]
+    assert in_rows == approx(sum(float(row["seconds"]) for row in counted), rel=1e-3)
 
 
 def test_messages_are_matched_in_windows_that_begin_anywhere(product):
