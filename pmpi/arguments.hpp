@@ -49,6 +49,12 @@ class Arguments {
     return fortran_ ? from_fortran<Handle>(pointer<MPI_Fint>(at)[index])
                     : pointer<Handle>(at)[index];
   }
+  // What a thread's cache knows a handle by. Open MPI takes a call to convert one of Fortran's.
+  template <class Handle>
+  Word cache_key(int at) const {
+    if (!fortran_ || !std::is_pointer_v<Handle>) return to_word(handle<Handle>(at));
+    return Word{1} << 63 | to_word(*pointer<MPI_Fint>(at));
+  }
   MPI_Comm communicator() const { return handle<MPI_Comm>(entry().communicator_at); }
 
   bool in_place(int at) const {

@@ -95,10 +95,10 @@ class Call : public Arguments {
 
   // Null if the handle is not known. Never asks the MPI, which has yet to check the handle.
   [[gnu::always_inline]] Communicator* known_communicator() const {
-    const MPI_Comm given = communicator();
-    const auto* cached = own().communicators.find(to_word(given), communicator_epoch);
+    const Word key = cache_key<MPI_Comm>(entry().communicator_at);
+    const auto* cached = own().communicators.find(key, communicator_epoch);
     if (cached == nullptr) [[unlikely]] {
-      return look_up_communicator(own().communicators, given);
+      return look_up_communicator(own().communicators, key, communicator());
     }
     return *cached;
   }
@@ -106,13 +106,21 @@ class Call : public Arguments {
   // After success. A type is not looked at unless some of it is moved.
   [[gnu::always_inline]] std::uint64_t bytes(std::int64_t elements, MPI_Datatype type) const {
     if (elements <= 0) return 0;
-    const auto* cached = own().datatypes.find(to_word(type), datatype_epoch);
+    const Word key = to_word(type);
+    const auto* cached = own().datatypes.find(key, datatype_epoch);
     return static_cast<std::uint64_t>(elements) *
-           (cached != nullptr ? *cached : look_up_datatype(own().datatypes, type, entered()));
+           (cached != nullptr ? *cached : look_up_datatype(own().datatypes, key, type, entered()));
   }
   // For a count that is followed by its datatype.
   [[gnu::always_inline]] std::uint64_t bytes(int count_at) const {
-    return bytes(count(count_at), handle<MPI_Datatype>(count_at + 1));
+    const std::int64_t elements = count(count_at);
+    if (elements <= 0) return 0;
+    const Word key = cache_key<MPI_Datatype>(count_at + 1);
+    const auto* cached = own().datatypes.find(key, datatype_epoch);
+    return static_cast<std::uint64_t>(elements) *
+           (cached != nullptr ? *cached
+                              : look_up_datatype(own().datatypes, key,
+                                                 handle<MPI_Datatype>(count_at + 1), entered()));
   }
 
   [[gnu::always_inline]] void count_message(const Operation& message, std::uint64_t size,

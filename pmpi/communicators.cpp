@@ -39,11 +39,11 @@ std::uint64_t count_membership(std::uint64_t members) {
 
 constinit Epoch communicator_epoch;
 
-Communicator* look_up_communicator(CommunicatorCache& cache, MPI_Comm handle) noexcept {
+Communicator* look_up_communicator(CommunicatorCache& cache, Word key, MPI_Comm handle) noexcept {
   const std::lock_guard guard(communicators_lock);
   const auto* slot = communicators.find(to_word(handle));
   if (slot == nullptr) return nullptr;
-  cache.put(to_word(handle), communicator_epoch, slot->value);
+  cache.put(key, communicator_epoch, slot->value);
   return slot->value;
 }
 
@@ -58,6 +58,8 @@ Communicator* add_communicator(MPI_Comm handle, std::uint64_t id, const Shape& s
     return nullptr;
   }
   slot->value->open(handle, id, shape);
+  // Its number in Fortran may have been that of such a one.
+  communicator_epoch.advance();
   return slot->value;
 }
 

@@ -12,7 +12,7 @@ using CommunicatorCache = HandleCache<Communicator*>;
 extern __attribute__((visibility("hidden"))) Epoch communicator_epoch;
 
 // Null for a handle that is not known, which may be no communicator at all.
-[[gnu::cold, gnu::noinline]] Communicator* look_up_communicator(CommunicatorCache& cache,
+[[gnu::cold, gnu::noinline]] Communicator* look_up_communicator(CommunicatorCache& cache, Word key,
                                                                 MPI_Comm handle) noexcept;
 
 // These return null if memory has run out.

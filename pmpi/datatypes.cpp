@@ -31,13 +31,14 @@ std::uint64_t learn_size(MPI_Datatype type) {
 
 constinit Epoch datatype_epoch;
 
-std::uint64_t look_up_datatype(DatatypeCache& cache, MPI_Datatype type, Ticks since) noexcept {
+std::uint64_t look_up_datatype(DatatypeCache& cache, Word key, MPI_Datatype type,
+                               Ticks since) noexcept {
   const std::lock_guard guard(datatypes_lock);
   const auto* slot = datatypes.find(to_word(type));
   const bool known = slot != nullptr && slot->value.freed > since;
   if (known && slot->value.freed != KnownDatatype::never) return slot->value.size;
   const std::uint64_t size = known ? slot->value.size : learn_size(type);
-  cache.put(to_word(type), datatype_epoch, size);
+  cache.put(key, datatype_epoch, size);
   return size;
 }
 

@@ -14,7 +14,8 @@ using DatatypeCache = HandleCache<std::uint64_t>;
 extern __attribute__((visibility("hidden"))) Epoch datatype_epoch;
 
 // The size of a type that was valid at `since`, even if another thread has freed it meanwhile.
-[[gnu::cold, gnu::noinline]] std::uint64_t look_up_datatype(DatatypeCache& cache, MPI_Datatype type,
+[[gnu::cold, gnu::noinline]] std::uint64_t look_up_datatype(DatatypeCache& cache, Word key,
+                                                            MPI_Datatype type,
                                                             Ticks since) noexcept;
 
 void note_committed_datatype(MPI_Datatype type) noexcept;

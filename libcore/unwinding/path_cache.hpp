@@ -27,12 +27,12 @@ class PathCache {
     if (step == nullptr) return nullptr;
     const Walk walk(caller, top);
     for (step = walk.pass_checks(step); step->code != Step::code_for(Step::end);) [[unlikely]] {
-      if (!walk.is_check_on_stack(*step))
-        return find_from(step, top, caller.stack_pointer, caller.frame_pointer);
-      step = branches_.find(reinterpret_cast<std::uintptr_t>(step), walk.checked_address(*step));
-      if (step == nullptr) break;
-      step = walk.pass_checks(step);
-    }
+        if (!walk.is_check_on_stack(*step))
+          return find_from(step, top, caller.stack_pointer, caller.frame_pointer);
+        step = branches_.find(reinterpret_cast<std::uintptr_t>(step), walk.checked_address(*step));
+        if (step == nullptr) break;
+        step = walk.pass_checks(step);
+      }
     return step;
   }
 

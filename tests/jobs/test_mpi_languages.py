@@ -181,3 +181,13 @@ def test_nothing_preloaded_can_shadow_a_program_s_papi_or_hdf5(product, mpi):
     assert [
         name for name in names if not re.match("(mpix?_|mpitally_|_ZNK?8mpitally)", name, re.I)
     ] == []
+
+
+def test_a_fortran_handle_that_is_used_again_stands_for_its_new_object(product, mpi):
+    if not shutil.which("gfortran"):
+        pytest.skip("needs gfortran")
+    product.profile([*mpi.launch(2), product.build("reused_handles.f90", mpi)])
+    received = 4 * sum(10 * size * size for size in range(1, 5))
+    assert by_function(product.table("mpi"))[1, "MPI_Bcast"] == [100, 0, received]
+    entered = [int(row["collectives"]) for row in product.table("members") if row["rank"] == "1"]
+    assert sorted(count for count in entered if count >= 10) == [10, 20, 30, 40]
