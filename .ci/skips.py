@@ -15,8 +15,8 @@ from pathlib import Path
 ALLOWED = [
     # Another stage runs these. tests/jobs/unsanitized.txt gives the reasons for the sanitizers.
     "slow: |under a sanitizer",
-    # A container may withhold root, namespaces, mounts, locked memory or control groups.
-    "needs root|cannot make namespaces|cannot mount |needs ulimit -l",
+    # A container may withhold root, namespaces, mounts, locked memory, open files or control groups.
+    "needs root|cannot make namespaces|cannot mount |needs ulimit -[ln]",
     "Slurm's cgroup tracking|no control group may be made",
     # A virtual machine may have no counters, and a kernel may forbid them.
     "perf_event_open is refused|this machine has (no breakpoints|no PMU|a PMU)|this kernel ",

@@ -40,7 +40,7 @@ int become_rank(Launch launch) {
   const Preload preload = Preload::of(program);
   preload.apply(variables);
   // Libraries such as OpenBLAS start their threads before the profiler can do this.
-  grow_descriptor_table();
+  grow_descriptor_table(programs_descriptors);
 
   if (!variables.contains(supervised_variable) && link::read_launcher_signs().is_first()) {
     if (!preload.obstacle.empty()) {

@@ -49,11 +49,16 @@ class Arguments {
     return fortran_ ? from_fortran<Handle>(pointer<MPI_Fint>(at)[index])
                     : pointer<Handle>(at)[index];
   }
-  // What a thread's cache knows a handle by. Open MPI takes a call to convert one of Fortran's.
+  // What a thread's cache knows a handle by. Open MPI takes a call to convert one of Fortran's. The
+  // number of a derived type may pass to another unseen, so only predefined types go by theirs.
   template <class Handle>
   Word cache_key(int at) const {
     if (!fortran_ || !std::is_pointer_v<Handle>) return to_word(handle<Handle>(at));
-    return Word{1} << 63 | to_word(*pointer<MPI_Fint>(at));
+    constexpr Word predefined_types = 64;  // and a few more, in every version
+    const Word number = to_word(*pointer<MPI_Fint>(at));
+    if (std::is_same_v<Handle, MPI_Datatype> && number >= predefined_types)
+      return to_word(handle<Handle>(at));
+    return Word{1} << 63 | number;
   }
   MPI_Comm communicator() const { return handle<MPI_Comm>(entry().communicator_at); }
 

@@ -103,7 +103,7 @@ int main(int argc, char** argv) {
   set_up_signals();
   // An arena for each thread would take 64 MB each of what `ulimit -v` allows.
   ::mallopt(M_ARENA_MAX, 1);
-  grow_descriptor_table();
+  grow_descriptor_table(1 << 14);
   try {
     EventLoop loop;
     if (role == "root") {

@@ -52,7 +52,8 @@ void OutsideService::serve(const link::Hello& hello) {
   link::send_packet(command_.get(), link::MessageType::output, root_->output().string());
   // Whoever opens a host's first perf event waits 8 to 16 ms for the kernel. While the launcher
   // starts, that costs the job nothing.
-  first_event_ = events::CounterSet::for_thread(events::presence_plan(), 0);
+  if (hello.settings.sample_rate > 0)
+    first_event_ = events::CounterSet::for_thread(events::presence_plan(), 0);
   close_if_ended();
 }
 

@@ -143,10 +143,8 @@ void Root::take(const std::vector<Page>& pages, std::string_view frame) {
   }
   if (retraction_.retract && retraction_.once_all_have_it && roster_.covers(ranks())) retract();
   // Under `mpitally run`, the launcher has yet to end.
-  if (a_host_finished && !closed_at_ && is_whole()) {
-    start_draft();
-    if (draft_) draft_->complete();
-  }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access)
+  if (a_host_finished && !closed_at_ && is_whole() && start_draft()) draft_->complete();
   if (a_host_finished && closed_at_) {
     conclusion_.progress();
     // Not from here, so that the host hears first that its pages are stored.
@@ -154,13 +152,18 @@ void Root::take(const std::vector<Page>& pages, std::string_view frame) {
   }
 }
 
-void Root::start_draft() {
+// Returns whether the job is small enough for one.
+bool Root::start_draft() {
   constexpr std::size_t most_bytes = 1 << 20;
-  if (draft_ || !journal_ || store_.bytes() > most_bytes) return;
-  // Until then nobody listens, and unread messages would leave no room for the last.
-  draft_.emplace(loop_, store_, output_, [this] {
-    if (closed_at_) conclusion_.progress();
+  if (!journal_ || store_.bytes() > most_bytes) return false;
+  if (draft_) return true;
+  // Nobody may be listening yet, and many unread messages would leave no room for the last.
+  draft_.emplace(loop_, store_, output_, [this, next = 0.0]() mutable {
+    if (steady_seconds() < next) return;
+    next = steady_seconds() + std::max(wait_seconds_ / 20, 0.005);
+    conclusion_.progress();
   });
+  return true;
 }
 
 void Root::close(bool expect_latecomers) {

@@ -59,7 +59,7 @@ class Root {
   bool has_room_for(const Page& page);
   void open_journal();
   bool take_from_other(const std::vector<Page>& pages, std::string_view frame);
-  void start_draft();
+  bool start_draft();
   void retract();
   void read_host_journals();
   void consider_finishing();

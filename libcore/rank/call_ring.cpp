@@ -38,15 +38,14 @@ void CallRing::attach() noexcept {
   entries_ = segment::tail<segment::RingEntry>(record);
   written_ = &record->written;
   mask_ = capacity - 1;
-  polls_until_ = Ticks{};
+  polls_seen_ = Ticks{};
   too_short_ = is_tracing ? 0 : short_region;
 }
 
 void CallRing::add_first_poll(segment::RecordId call, Ticks start, Ticks duration) noexcept {
-  constexpr std::uint64_t long_pause = 1 << 18;  // 0.1 to 0.3 ms
   const std::uint64_t end = count(start) + count(duration);
-  // Far fewer polls fit into one such time than the entry's count has room for.
-  if (polls_until_ != Ticks{} && count(start) - polls_->second.get() <= long_pause &&
+  // Far fewer polls fit into a long pause than the entry's count has room for.
+  if (polls_seen_ != Ticks{} && count(start) - polls_->second.get() <= long_pause &&
       polls_->third.get() < one_poll << 31) {
     extend_polls(start, duration);
   } else {
@@ -54,7 +53,7 @@ void CallRing::add_first_poll(segment::RecordId call, Ticks start, Ticks duratio
     add(segment::entry_head(segment::EntryKind::polls, 0, count(duration)), count(start), end,
         static_cast<std::uint32_t>(call) + one_poll);
   }
-  polls_until_ = Ticks{end + long_pause};
+  polls_seen_ = Ticks{end};
 }
 
 }  // namespace mpitally::rank

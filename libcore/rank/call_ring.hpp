@@ -24,7 +24,7 @@ class CallRing {
     entry.second.set(second);
     entry.third.set(third);
     written_->publish(number + 1);
-    polls_until_ = Ticks{};
+    polls_seen_ = Ticks{};
   }
 
   [[gnu::always_inline]] void add_call(segment::RecordId call, Ticks start, Ticks duration) {
@@ -34,7 +34,7 @@ class CallRing {
 
   // A loop of polls would soon push all else out, so it takes one entry.
   [[gnu::always_inline]] void add_failed_poll(segment::RecordId call, Ticks start, Ticks duration) {
-    if (start < polls_until_) [[likely]] {
+    if (count(start) - count(polls_seen_) <= long_pause) [[likely]] {
       return extend_polls(start, duration);
     }
     add_first_poll(call, start, duration);
@@ -49,6 +49,7 @@ class CallRing {
   }
 
  private:
+  static constexpr std::uint64_t long_pause = 1 << 18;  // 0.1 to 0.3 ms
   static constexpr std::uint64_t one_poll = segment::halves(0, 1);
 
   [[gnu::always_inline]] void extend_polls(Ticks start, Ticks duration) {
@@ -65,8 +66,8 @@ class CallRing {
   segment::RingEntry* entries_ = &spare_;
   std::uint64_t mask_ = 0;
   segment::Total* written_ = &spare_count_;
-  // A poll that starts before this belongs to that entry, which is the newest.
-  Ticks polls_until_{};
+  // When one of the polls in that entry ended; 0 unless it is the newest entry.
+  Ticks polls_seen_{};
   segment::RingEntry* polls_ = nullptr;
   std::uint64_t too_short_ = UINT64_MAX;  // a region of no more ticks gets no entry
   segment::RingEntry spare_{};

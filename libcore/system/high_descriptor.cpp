@@ -6,22 +6,29 @@
 #include <algorithm>
 
 namespace mpitally {
+namespace {
+
+// The first number of the top quarter, of so many or of the limit. 0 if that is not known.
+int top_quarter_of(rlim_t most) {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return 0;
+  const rlim_t numbers = std::min(limit.rlim_cur, most);
+  return static_cast<int>(numbers - numbers / 4);
+}
+
+}  // namespace
 
 bool renumber_high(FileDescriptor& descriptor) noexcept {
-  // The kernel's table has eight bytes for each number up to the highest, and a fork copies it.
-  constexpr rlim_t table_size = 1 << 14;
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
-  const rlim_t numbers = std::min(limit.rlim_cur, table_size);
-  const auto lowest = static_cast<int>(numbers - numbers / 4);
-  if (descriptor.get() >= lowest) return true;
+  const int lowest = top_quarter_of(programs_descriptors);
+  if (descriptor.get() >= lowest) return lowest != 0;
   const int moved = ::fcntl(descriptor.get(), F_DUPFD_CLOEXEC, lowest);
   if (moved >= 0) descriptor.reset(moved);
   return moved >= 0;
 }
 
-void grow_descriptor_table() noexcept {
-  if (FileDescriptor any(::open("/", O_PATH | O_CLOEXEC)); any) renumber_high(any);
+void grow_descriptor_table(unsigned numbers) noexcept {
+  const FileDescriptor any(::open("/", O_PATH | O_CLOEXEC));
+  const FileDescriptor high(::fcntl(any.get(), F_DUPFD_CLOEXEC, top_quarter_of(numbers)));
 }
 
 }  // namespace mpitally

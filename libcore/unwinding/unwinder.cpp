@@ -3,7 +3,6 @@
 #include <sys/auxv.h>
 
 #include <algorithm>
-#include <array>
 #include <string_view>
 
 #include "libcore/unwinding/careful_reader.hpp"
@@ -28,27 +27,12 @@ bool follows_call(std::uintptr_t address) {
 #endif
 }
 
-bool is_in_c_library(const Unwinder::Frame& frame) {
-  const std::string_view name = frame.module.name != nullptr ? frame.module.name : "";
-  return name.find("/libc.so") != name.npos;
-}
-
-bool is_program_entry(const Unwinder::Frame& frame) {
-  constexpr std::uintptr_t longest_entry = 128;
-  return frame.return_address - ::getauxval(AT_ENTRY) < longest_entry;
-}
-
 // A coroutine's first function may also say that it has no caller.
 bool starts_thread(const Unwinder::Frame& frame, bool has_no_caller) {
-  return is_program_entry(frame) ||
-         (has_no_caller && is_in_c_library(frame) && ::gettid() != ::getpid());
-}
-
-// Whether two functions of the C library lead from the program's entry to the rest, as they do to
-// main. A process goes that way only once, so no later call need check who called those two.
-bool starts_through_c_library(std::span<const Unwinder::Frame> frames) {
-  return frames.size() > 3 && is_program_entry(frames.back()) &&
-         std::ranges::all_of(frames.last(3).first(2), is_in_c_library);
+  constexpr std::uintptr_t longest_entry = 128;
+  if (frame.return_address - ::getauxval(AT_ENTRY) < longest_entry) return true;
+  const std::string_view name = frame.module.name != nullptr ? frame.module.name : "";
+  return has_no_caller && name.find("/libc.so") != name.npos && ::gettid() != ::getpid();
 }
 
 }  // namespace
@@ -153,17 +137,11 @@ const Unwinder::Code& Unwinder::code_at(std::uintptr_t return_address) {
 bool Unwinder::unwind(const Caller& caller, std::uintptr_t top) noexcept {
   frame_count_ = step_count_ = 0;
   Recording recording(*this, caller, top);
-  std::array<std::size_t, 2> earlier_steps{};  // their number before each of the last two frames
   for (const Code* code = &code_at(reinterpret_cast<std::uintptr_t>(caller.address));;) {
     frames_[frame_count_++] = code->frame;
     const bool is_last = code->rule[Register::return_address].kind == SavedAt::undefined;
-    if (!code->has_rule || is_last) {
-      const bool is_whole = starts_thread(code->frame, is_last);
-      if (is_whole && starts_through_c_library(frames())) step_count_ = earlier_steps[0];
-      return is_whole;
-    }
+    if (!code->has_rule || is_last) return starts_thread(code->frame, is_last);
     if (frame_count_ == most_frames) return false;
-    earlier_steps = {earlier_steps[1], step_count_};
     const std::uintptr_t next = recording.leave_frame(code->rule);
     if (next == 0) return false;
     code = &code_at(next);

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import sys
 from pathlib import Path
 
@@ -84,6 +85,12 @@ def test_a_program_that_closes_our_descriptors_keeps_its_files(product, way, eve
     assert {row["region"]: row["calls"] for row in rows} == {"before": "1", "after": "1"}
     assert [row[events.split(",")[0]] for row in rows if row["region"] == "after"] == [""]
     assert "could not be opened or read" in str(product.report())
+
+
+def test_a_program_that_gives_select_its_whole_limit_survives(product):
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 4096:
+        pytest.skip("needs ulimit -n 4096")
+    assert [row["region"] for row in housekeeping(product, "select")] == ["first"]
 
 
 def test_the_program_hears_of_no_child_of_ours(product):

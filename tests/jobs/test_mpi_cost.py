@@ -15,16 +15,17 @@ ROUNDS = 1000
 # Instructions added to one round of a step of steady.c: about a tenth above what GCC 12 makes.
 # Valgrind is so slow that nearly every poll says anew what it is for, so theirs allow for that.
 BUDGETS = {
-    "comm_rank": 175,
-    "deep_path": 330,
-    "two_callers": 220,
-    "varying_frame": 285,
-    "iprobe": 225,
-    "testany": 280,
-    "allreduce": 335,
-    "exchange": 1230,
+    "comm_rank": 185,
+    "deep_path": 320,
+    "two_callers": 210,
+    "varying_frame": 300,
+    "iprobe": 235,
+    "testany": 300,
+    "allreduce": 350,
+    "exchange": 1260,
+    "fortran_allreduce": 380,
     "region": 160,
-    "file_write": 420,
+    "file_write": 250,
     "construct": 1100,
 }
 WITHOUT_PATHS = {
@@ -37,17 +38,27 @@ WITHOUT_PATHS = {
 }
 AT_SCALE = {
     "many_sites": "comm_rank",
+    "many_communicators": "allreduce",
+    "many_files": "file_write",
     "exchange_among_many_requests": "exchange",
     "many_regions": "region",
     "deep_regions": "region",
 }
 
 
+def budgets_for(family):
+    # MPICH's Fortran handles are those of C.
+    return {
+        step: most for step, most in BUDGETS.items() if family == "openmpi" or "fortran" not in step
+    }
+
+
 def run_steady(product, mpi, tool, variables, rounds=ROUNDS):
     for name in ("valgrind", *tool[:1]):
         if shutil.which(name) is None:
             pytest.skip(f"{name} is not installed")
-    program = product.build("steady.c", mpi, flags=["-D_GNU_SOURCE", "-fopenmp"])
+    fortran = ["-lmpi_mpifh"] if mpi == OPENMPI else []
+    program = product.build("steady.c", mpi, flags=["-D_GNU_SOURCE", "-fopenmp", "-ldl", *fortran])
     # A rank that yields when it finds no message makes system calls of its own.
     variables = {"OMPI_MCA_mpi_yield_when_idle": 0, **variables}
     return product.profile([*mpi.launch(1), *tool, program, rounds], variables)
@@ -57,7 +68,11 @@ def added_instructions(product, mpi, variables):
     if platform.machine() != "x86_64":
         pytest.skip("needs x86-64, which the budgets are for")
     tool = ["valgrind", "-q", "--tool=callgrind", "--instr-atstart=no", "--separate-threads=yes"]
-    run_steady(product, mpi, [*tool, "--callgrind-out-file=counts"], variables)
+    # The clock decides which calls on files get a path, and the heap what libgomp's team costs.
+    tool += [f"--toggle-collect={name}" for name in ("*::charge_path(*", "memalign", "free")]
+    run_steady(
+        product, mpi, [*tool, "--collect-atstart=yes", "--callgrind-out-file=counts"], variables
+    )
     batches = defaultdict(list)
     for path in Path().glob("counts.*-01"):
         text = path.read_text()
@@ -75,8 +90,9 @@ def added_instructions(product, mpi, variables):
 def test_instructions_stay_within_budget_and_flat(product, family):
     added = added_instructions(product, product.require_mpi(family), TIME_ONLY)
     print(added)
-    assert calls_of(product, "MPI_Allreduce") == {0: 4 * ROUNDS}
-    assert {step: added[step] for step in BUDGETS if not 0 < added[step] <= BUDGETS[step]} == {}
+    budgets = budgets_for(family)
+    assert calls_of(product, "MPI_Allreduce") == {0: (12 if family == "openmpi" else 8) * ROUNDS}
+    assert {step: added[step] for step in budgets if not 0 < added[step] <= budgets[step]} == {}
     assert {
         step: count
         for step, count in added.items()
@@ -92,10 +108,19 @@ def test_without_call_paths_the_budgets_are_lower(product):
     assert {step: added[step] for step, most in WITHOUT_PATHS.items() if added[step] > most} == {}
 
 
+@pytest.mark.slow
+def test_threads_that_may_meet_in_mpi_pay_only_for_locking_requests(product):
+    variables = {**TIME_ONLY, "OMPI_MPI_THREAD_LEVEL": 3}
+    added = added_instructions(product, product.require_mpi("openmpi"), variables)
+    print(added)
+    assert BUDGETS["exchange"] < added["exchange"] <= 1440
+    assert {step for step in ("iprobe", "allreduce") if added[step] > BUDGETS[step]} == set()
+
+
 def test_a_disabled_profiler_adds_a_few_instructions(product):
     added = added_instructions(product, product.require_mpi("openmpi"), {"MPITALLY_ENABLE": 0})
     print(added)
-    calls = {"comm_rank": 175, "iprobe": 225, "allreduce": 335, "exchange": 3, "region": 2}
+    calls = {"comm_rank": 1, "iprobe": 1, "allreduce": 1, "exchange": 3, "region": 2}
     assert {step: added[step] for step in calls if not 0 < added[step] <= 40 * calls[step]} == {}
 
 
@@ -110,8 +135,13 @@ def test_recording_makes_no_system_call(product):
     for side, step, lines in batches:
         made[side, step].add(lines.count("\n"))
     # libgomp wakes its team even if that has no other thread.
-    wanted = dict.fromkeys([*BUDGETS, "many_sites", "many_regions", "deep_regions"], {0})
-    wanted |= {"file_write": {ROUNDS}, "construct": made["bare", "construct"]}
+    wanted = dict.fromkeys([*budgets_for("mpich"), *AT_SCALE], {0})
+    wanted |= {
+        "file_write": {ROUNDS},
+        "many_files": {ROUNDS},
+        "construct": made["bare", "construct"],
+    }
+    del wanted["exchange_among_many_requests"]
     assert {step: counts for (side, step), counts in made.items() if side == "profiled"} == wanted
 
 

@@ -196,7 +196,7 @@ BENCHMARK(iprobe_from_1000_sites);
 BENCHMARK(test);
 BENCHMARK(testany);
 BENCHMARK(allreduce);
-BENCHMARK(allreduce_on_communicators)->Arg(10)->Arg(100);
+BENCHMARK(allreduce_on_communicators)->Arg(10)->Arg(100)->Arg(1000);
 #ifdef OPEN_MPI
 BENCHMARK(irecv_isend_waitall)->Arg(0)->Arg(100'000);
 #else

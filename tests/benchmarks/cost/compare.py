@@ -118,7 +118,10 @@ def run_job(tool, command, before=()):
     """Gives the seconds of a job of two ranks, on a host that has no perf event open."""
     # For a second after the last has closed, the kernel spares the next one its wait.
     time.sleep(1.1)
-    return execute(command, tool.mpi, [*tool.command, MPIEXEC, "-n", 2, *before])
+    seconds = execute(command, tool.mpi, [*tool.command, MPIEXEC, "-n", 2, *before])
+    if (tool.command or "libmpitally-" in str(tool.mpi)) and not any(Path().glob("*.h5")):
+        raise SystemExit(f"{tool.name} wrote no profile")
+    return seconds
 
 
 def micro(command, variables, pattern=".", launcher=()):
@@ -236,7 +239,7 @@ def main():
     parser.add_argument(
         "--parts",
         action="store_true",
-        help="also run each probe alone, an idle collector, no events, and the least possible wrappers",
+        help="also run each probe alone, an idle collector, no events, and the least wrappers",
     )
     parser.add_argument("--tools", default="", metavar="PATTERN", help="only those of such names")
     parts = [*MICRO, *APPLICATIONS]
@@ -258,6 +261,7 @@ def main():
             print(f"{part}: not measured, since {inputs[part]} is not installed\n")
             continue
         tools = [t for t in every_tool if (t.regions if part == "regions" else t.mpi)]
+        tools = [tool for tool in tools if "least" not in tool.name]
         if part in APPLICATIONS:
             tools = [
                 BARE,

@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/select.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -103,12 +105,26 @@ static void* in_thread(void* (*body)(void*), void* argument) {
   return result;
 }
 
+/* As old programs do, it gives select its limit and a set that is far smaller. */
+static void select_up_to_limit(void) {
+  static fd_set sets[32];
+  struct rlimit limit;
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = 4096;
+  require(setrlimit(RLIMIT_NOFILE, &limit) == 0, "the limit is raised");
+  region("first");
+  memset(sets + 1, 0xff, sizeof sets - sizeof *sets);
+  require(select(getdtablesize(), sets, NULL, NULL, &(struct timeval){0}) == 0, "select works");
+  require(FD_ISSET(0, sets + 1), "what follows the set is intact");
+}
+
 static void on_child(int number) {
   _exit(2);
 }
 
 int main(int argc, char** argv) {
   if (!strcmp(argv[1], "closefrom")) reuse_low_numbers();
+  if (!strcmp(argv[1], "select")) select_up_to_limit();
   if (!strcmp(argv[1], "dup2")) {
     in_thread(take_our_numbers, NULL);
     require_files_intact();

@@ -17,9 +17,10 @@
 #define TEN(statement)                                                                      \
   statement statement statement statement statement statement statement statement statement \
       statement
-enum { many = 10000 };
+enum { hundred = 100, many = 10000 };
 
-static int profiled, rounds, number, flag, sink;
+static int profiled, rounds, number, flag, files[hundred];
+static MPI_Comm copies[hundred];
 static MPI_Request unmatched[many];
 static char names[many][16];
 
@@ -55,10 +56,18 @@ static void varying_frame(void) {
 }
 
 /* What is looked up with RTLD_NEXT passes the probes by. */
-static void file_write(void) {
+static void write_to(int distinct) {
   __typeof__(&write) bare = dlsym(RTLD_NEXT, "write");
-  for (int round = 0; round < rounds; ++round)
-    number = (int)(profiled ? write(sink, "x", 1) : bare(sink, "x", 1));
+  for (int round = 0; round < rounds; ++round) {
+    const int file = files[round % distinct];
+    number = (int)(profiled ? write(file, "x", 1) : bare(file, "x", 1));
+  }
+}
+static void file_write(void) {
+  write_to(1);
+}
+static void many_files(void) {
+  write_to(hundred);
 }
 
 void GOMP_parallel(void (*body)(void*), void* data, unsigned threads, unsigned flags);
@@ -95,6 +104,26 @@ static void allreduce(void) {
     EITHER(Allreduce, &in, &out, 1, MPI_DOUBLE, MPI_SUM, WORLD);
   }
 }
+
+static void many_communicators(void) {
+  double in = 1, out;
+  for (int round = 0; round < rounds; ++round)
+    EITHER(Allreduce, &in, &out, 1, MPI_DOUBLE, MPI_SUM, copies[round % hundred]);
+}
+
+#ifdef OPEN_MPI
+typedef void FortranAllreduce(double*, double*, int*, int*, int*, int*, int*);
+FortranAllreduce mpi_allreduce_, pmpi_allreduce_;
+static void fortran_allreduce(void) {
+  double in = 1, out;
+  int one = 1, type = PMPI_Type_c2f(MPI_DOUBLE), sum = PMPI_Op_c2f(MPI_SUM),
+      world = PMPI_Comm_c2f(WORLD);
+  for (int round = 0; round < rounds; ++round) {
+    profiled ? mpi_allreduce_(&in, &out, &one, &type, &sum, &world, &number)
+             : pmpi_allreduce_(&in, &out, &one, &type, &sum, &world, &number);
+  }
+}
+#endif
 
 static void exchange(void) {
   double in, out = 1;
@@ -177,7 +206,12 @@ int main(int argc, char** argv) {
   MPI_Comm_dup(WORLD, &idle);
   MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, idle, &unmatched[0]);
   int posted = 1;
-  sink = open("/dev/null", O_WRONLY);
+  for (int at = 0; at < hundred; ++at) {
+    /* A name that is all letters, so that no two are taken for one of a numbered series. */
+    const char name[] = {'a' + at / 10, 'a' + at % 10, '\0'};
+    files[at] = open(name, O_WRONLY | O_CREAT, 0600);
+    MPI_Comm_dup(WORLD, &copies[at]);
+  }
 
   CALLGRIND_START_INSTRUMENTATION;
   MEASURE(comm_rank);
@@ -185,12 +219,15 @@ int main(int argc, char** argv) {
   MEASURE(two_callers);
   MEASURE(varying_frame);
   MEASURE(file_write);
+  MEASURE(many_files);
   MEASURE(construct);
   MEASURE(iprobe);
   MEASURE(testany);
   MEASURE(allreduce);
+  MEASURE(many_communicators);
   MEASURE(exchange);
 #ifdef OPEN_MPI /* MPICH searches the receives of all communicators for every message. */
+  MEASURE(fortran_allreduce);
   for (; posted < many; ++posted) MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, idle, &unmatched[posted]);
   measure("exchange_among_many_requests", exchange, 1);
 #endif

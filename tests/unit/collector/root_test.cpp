@@ -33,8 +33,13 @@ class RootBeforeClosing : public testing::Test {
   std::filesystem::path output = folder / "job.h5";
   std::filesystem::path draft;
   std::vector<std::string> lines{""};
+  int signs_of_life = 0;
   EventLoop loop;
-  Root root{loop, {1}, output, 5, {[] {}, [this](auto said) { lines = said; }, [] {}}};
+  Root root{loop,
+            {1},
+            output,
+            5,
+            {[this] { ++signs_of_life; }, [this](auto said) { lines = said; }, [] {}}};
 };
 
 TEST_F(RootBeforeClosing, HasWrittenAllButTheName) {
@@ -44,6 +49,11 @@ TEST_F(RootBeforeClosing, HasWrittenAllButTheName) {
   std::filesystem::create_hard_link(draft, elsewhere / "draft");
   EXPECT_TRUE(closed().job.complete);
   EXPECT_TRUE(std::filesystem::equivalent(elsewhere / "draft", output));
+}
+
+TEST_F(RootBeforeClosing, ShowsThatItIsAtWorkButNotForEachTable) {
+  EXPECT_GT(signs_of_life, 0);
+  EXPECT_LT(signs_of_life, 50);
 }
 
 TEST_F(RootBeforeClosing, StillTakesAPageThatComesLate) {
