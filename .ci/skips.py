@@ -15,7 +15,7 @@ from pathlib import Path
 ALLOWED = [
     # Another stage runs these. tests/jobs/unsanitized.txt gives the reasons for the sanitizers.
     "slow: |under a sanitizer",
-    # A container may withhold root, namespaces, mounts, locked memory, open files or control groups.
+    # A container may withhold root, namespaces, mounts, high limits or control groups.
     "needs root|cannot make namespaces|cannot mount |needs ulimit -[ln]",
     "Slurm's cgroup tracking|no control group may be made",
     # A virtual machine may have no counters, and a kernel may forbid them.

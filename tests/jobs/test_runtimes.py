@@ -73,7 +73,7 @@ def test_a_job_is_profiled_whatever_its_library_path_holds(product, way):
 
     others = loaded(product.command, product.prefix / "lib/mpitally/mpitally-collector")
     others -= loaded(bare, OPENMPI.tool("mpiexec"))
-    assert any("hdf5" in name for name in others)
+    assert any("libdw" in name for name in others)
     folder = Path("module").resolve()
     for name in others:
         if not re.fullmatch(C_LIBRARY, name):
