@@ -48,11 +48,9 @@ class Call : public Arguments {
   [[gnu::always_inline]] Call(Invocation& invocation, rank::ThreadState& thread,
                               segment::CallRecord& record, ClockSource clock, bool recorded)
       : Arguments(invocation), scope_(thread, record, clock), recorded_(recorded) {
-    if (entry().function.kind != CallKind::poll) {
+    if (entry().function.kind != CallKind::poll ||
+        __builtin_expect(thread.describe_poll_at == Ticks{}, 0) != 0)
       await_nothing();
-    } else if (thread.describe_poll_at == Ticks{}) [[unlikely]] {
-      await_nothing();
-    }
   }
 
   // Makes, times and counts the call.
