@@ -98,6 +98,7 @@ class Call : public Arguments {
     if (cached == nullptr) [[unlikely]] {
       return look_up_communicator(own().communicators, key, communicator());
     }
+    if (*cached == nullptr) __builtin_unreachable();
     return *cached;
   }
 
@@ -214,8 +215,10 @@ class Call : public Arguments {
     position.pending_count.publish(index + 1);
   }
   [[gnu::always_inline]] void await_collective(std::uint64_t id, std::uint64_t sequence) const {
+    if (thread().record->sequence.get() == 0) await_first_collective(id, sequence);
+  }
+  [[gnu::always_inline]] void await_first_collective(std::uint64_t id, std::uint64_t sequence) const {
     segment::ThreadRecord& position = *thread().record;
-    if (position.sequence.get() != 0) return;
     position.communicator.set(id);
     position.sequence.publish(sequence);
   }

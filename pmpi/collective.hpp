@@ -14,7 +14,7 @@ class Collective {
       : communicator_(call.known_communicator()) {
     if (communicator_ == nullptr) return;
     number();
-    call.await_collective(id_, sequence_);
+    call.await_first_collective(id_, sequence_);
   }
 
   // After success. False only if memory has run out.

@@ -58,8 +58,11 @@ class Communicator {
   // Both count from 1. MPI has all members make these calls in one order, and one at a time.
   std::uint64_t next_creation() { return ++creations_; }
   std::uint64_t next_collective() {
-    if (record_ != nullptr) record_->collectives.set(collectives_ + 1);
-    return ++collectives_;
+    const std::uint64_t number = ++collectives_;
+    if (record_ != nullptr) [[likely]] {
+      record_->collectives.set(number);
+    }
+    return number;
   }
 
   // For any number that a program may pass as a rank: a world rank, any_peer or unknown_peer.
