@@ -217,7 +217,8 @@ class Call : public Arguments {
   [[gnu::always_inline]] void await_collective(std::uint64_t id, std::uint64_t sequence) const {
     if (thread().record->sequence.get() == 0) await_first_collective(id, sequence);
   }
-  [[gnu::always_inline]] void await_first_collective(std::uint64_t id, std::uint64_t sequence) const {
+  [[gnu::always_inline]] void await_first_collective(std::uint64_t id,
+                                                     std::uint64_t sequence) const {
     segment::ThreadRecord& position = *thread().record;
     position.communicator.set(id);
     position.sequence.publish(sequence);

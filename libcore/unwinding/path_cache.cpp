@@ -4,6 +4,19 @@
 
 namespace mpitally::rank {
 
+const Step* PathCache::find_branch(const Step* step, std::uintptr_t top,
+                                   std::uintptr_t stack_pointer,
+                                   std::uintptr_t frame_pointer) const noexcept {
+  const Walk walk({nullptr, stack_pointer, frame_pointer}, top);
+  while (walk.is_check_on_stack(*step)) {
+    step = branches_.find(reinterpret_cast<std::uintptr_t>(step), walk.checked_address(*step));
+    if (step == nullptr) return nullptr;
+    step = walk.pass_checks(step);
+    if (step->code == Step::code_for(Step::end)) return step;
+  }
+  return find_from(step, top, stack_pointer, frame_pointer);
+}
+
 const Step* PathCache::find_from(const Step* step, std::uintptr_t top, std::uintptr_t stack_pointer,
                                  std::uintptr_t frame_pointer) const noexcept {
   Walk walk({nullptr, stack_pointer, frame_pointer}, top);

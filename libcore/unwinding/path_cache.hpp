@@ -25,15 +25,11 @@ class PathCache {
   [[gnu::always_inline]] const Step* find_below(std::uintptr_t top, const Caller& caller) const {
     const Step* step = branches_.find(reinterpret_cast<std::uintptr_t>(caller.address), 0);
     if (step == nullptr) return nullptr;
-    const Walk walk(caller, top);
-    for (step = walk.pass_checks(step); step->code != Step::code_for(Step::end);) [[unlikely]] {
-        if (!walk.is_check_on_stack(*step))
-          return find_from(step, top, caller.stack_pointer, caller.frame_pointer);
-        step = branches_.find(reinterpret_cast<std::uintptr_t>(step), walk.checked_address(*step));
-        if (step == nullptr) break;
-        step = walk.pass_checks(step);
-      }
-    return step;
+    step = Walk(caller, top).pass_checks(step);
+    if (step->code == Step::code_for(Step::end)) [[likely]] {
+      return step;
+    }
+    return find_branch(step, top, caller.stack_pointer, caller.frame_pointer);
   }
 
   // Two words that the thread may keep beside the last step of a path. They start as 0.
@@ -59,10 +55,14 @@ class PathCache {
   void close() { stack_bytes_ = 0; }
 
  private:
+  // Goes on from a step that has not passed. Inlined, it would cost every call some registers.
+  MPITALLY_PRIVATE_API const Step* find_branch(const Step* step, std::uintptr_t top,
+                                               std::uintptr_t stack_pointer,
+                                               std::uintptr_t frame_pointer) const noexcept;
   // Goes on from the first frame whose size varies.
-  MPITALLY_PRIVATE_API const Step* find_from(const Step* step, std::uintptr_t top,
-                                             std::uintptr_t stack_pointer,
-                                             std::uintptr_t frame_pointer) const noexcept;
+  [[gnu::noinline]] const Step* find_from(const Step* step, std::uintptr_t top,
+                                          std::uintptr_t stack_pointer,
+                                          std::uintptr_t frame_pointer) const noexcept;
   bool add_branch(std::uint64_t from, std::uint64_t value, std::span<const Step> steps,
                   std::uintptr_t path) noexcept;
 
