@@ -125,7 +125,7 @@ static void fortran_allreduce(void) {
 }
 #endif
 
-static void exchange(void) {
+static inline __attribute__((always_inline)) void exchange(void) {
   double in, out = 1;
   MPI_Request requests[2];
   for (int round = 0; round < rounds; ++round) {
@@ -133,6 +133,11 @@ static void exchange(void) {
     EITHER(Isend, &out, 1, MPI_DOUBLE, 0, 0, WORLD, &requests[1]);
     EITHER(Waitall, 2, requests, MPI_STATUSES_IGNORE);
   }
+}
+
+/* It has call sites of its own, or its paths would branch off the others. */
+__attribute__((noipa, unused)) static void exchange_among_many_requests(void) {
+  exchange();
 }
 
 static void pairs(int distinct) {
@@ -229,7 +234,7 @@ int main(int argc, char** argv) {
 #ifdef OPEN_MPI /* MPICH searches the receives of all communicators for every message. */
   MEASURE(fortran_allreduce);
   for (; posted < many; ++posted) MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, idle, &unmatched[posted]);
-  measure("exchange_among_many_requests", exchange, 1);
+  MEASURE(exchange_among_many_requests);
 #endif
   /* After the other calls, whose records would otherwise collide with its own by chance. */
   MEASURE(many_sites);
