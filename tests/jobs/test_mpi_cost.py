@@ -12,29 +12,30 @@ from harness import OPENMPI, TIME_LIMIT, started, wait_until
 from tallies import TIME_ONLY, calls_of
 
 ROUNDS = 1000
-# Instructions added to one round of a step of steady.c: about a tenth above what GCC 12 makes.
-# Valgrind is so slow that nearly every poll says anew what it is for, so theirs allow for that.
+# Instructions added to one round of a step of steady.c. Each budget is what GCC 12 makes, and 35 more
+# for each search of a table: the program's addresses decide whether a key lies in its first slot, and
+# each further one takes 10 to 25. Valgrind is so slow that nearly every poll says anew what it is for.
 BUDGETS = {
-    "comm_rank": 185,
-    "deep_path": 350,
-    "two_callers": 235,
-    "varying_frame": 290,
-    "iprobe": 235,
-    "testany": 290,
-    "allreduce": 340,
-    "exchange": 1260,
-    "fortran_allreduce": 360,
-    "region": 160,
-    "file_write": 250,
-    "construct": 1100,
+    "comm_rank": 210,
+    "deep_path": 390,
+    "two_callers": 260,
+    "varying_frame": 335,
+    "iprobe": 260,
+    "testany": 305,
+    "allreduce": 350,
+    "exchange": 1320,
+    "fortran_allreduce": 370,
+    "region": 180,
+    "file_write": 260,
+    "construct": 1150,
 }
 WITHOUT_PATHS = {
-    "comm_rank": 125,
-    "deep_path": 125,
-    "iprobe": 180,
-    "testany": 195,
-    "allreduce": 290,
-    "exchange": 980,
+    "comm_rank": 155,
+    "deep_path": 155,
+    "iprobe": 200,
+    "testany": 215,
+    "allreduce": 295,
+    "exchange": 1150,
 }
 AT_SCALE = {
     "many_sites": "comm_rank",
@@ -113,7 +114,7 @@ def test_threads_that_may_meet_in_mpi_pay_only_for_locking_requests(product):
     variables = {**TIME_ONLY, "OMPI_MPI_THREAD_LEVEL": 3}
     added = added_instructions(product, product.require_mpi("openmpi"), variables)
     print(added)
-    assert BUDGETS["exchange"] < added["exchange"] <= 1440
+    assert 1200 < added["exchange"] <= BUDGETS["exchange"] + 170  # without locks it is 1,120
     assert {step for step in ("iprobe", "allreduce") if added[step] > BUDGETS[step]} == set()
 
 
