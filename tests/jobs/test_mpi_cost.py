@@ -12,9 +12,10 @@ from harness import OPENMPI, TIME_LIMIT, started, wait_until
 from tallies import TIME_ONLY, calls_of
 
 ROUNDS = 1000
-# Instructions added to one round of a step of steady.c. Each budget is what GCC 12 makes, and 35 more
-# for each search of a table: the program's addresses decide whether a key lies in its first slot, and
-# each further one takes 10 to 25. Valgrind is so slow that nearly every poll says anew what it is for.
+# Instructions added to one round of a step of steady.c. Each budget is what GCC 12 makes, and about
+# 35 more for each search of a table: the program's addresses decide whether a key lies in its first
+# slot, and each further one takes 10 to 25. Valgrind is so slow that nearly every poll says anew
+# what it is for.
 BUDGETS = {
     "comm_rank": 210,
     "deep_path": 390,
