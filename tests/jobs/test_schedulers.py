@@ -1,6 +1,9 @@
 """Jobs under a real Slurm that tracks processes by cgroup, and the scripts that we ship."""
 
+import os
 import shutil
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -68,13 +71,31 @@ def test_the_file_is_there_when_srun_returns(slurm, product, mpi):
     assert rank_column("state") == ["complete"] * 4
 
 
+def errors_of_heterogeneous_step(command, program):
+    """Slurm 22.05's srun sometimes hangs in pmixp_abort_agent_stop after such a step, with or
+    without a profiler. If it outlives all the ranks by long, it is killed."""
+    with started(command, {**NETWORK, **NO_SNAPSHOTS}) as job:
+        try:
+            errors = job.communicate(timeout=40)[1]
+        except subprocess.TimeoutExpired as expired:
+            assert b"finished" in (expired.stdout or b"") and "--mpi=pmix" in command
+            assert run(["pgrep", "-f", f"^{program}"], check=False).stdout == ""
+            launcher = job.pid
+            while Path(f"/proc/{launcher}/comm").read_text() != "srun\n":
+                launcher = int(run(["pgrep", "--oldest", "--parent", launcher]).stdout)
+            os.kill(launcher, signal.SIGKILL)
+            return job.communicate(timeout=40)[1]
+    assert job.returncode == 0, errors
+    return errors
+
+
 @pytest.mark.parametrize("outside", [False, True], ids=["relinked", "run"])
 def test_a_heterogeneous_step_gives_one_file(slurm, product, mpi, outside):
     part = ["--nodes=1", "--ntasks=2", product.build("endings.c", mpi), "well"]
     step = ["srun", f"--mpi={INTERFACES[mpi.name]}", "--time=2", *part, ":", *part]
     prefix = [product.command, "run", "--"] if outside else []
-    job = run(slurm.on("alpha", *prefix, *step), {**NETWORK, **NO_SNAPSHOTS})
-    assert len(our_lines(job.stderr)) == 1
+    errors = errors_of_heterogeneous_step(slurm.on("alpha", *prefix, *step), part[2])
+    assert len(our_lines(errors)) == 1
     assert files() == {"profile.h5"}
     assert barriers(product) == planted(range(4))
     assert rank_column("state") == ["complete"] * 4
