@@ -50,7 +50,7 @@ void OutsideService::serve(const link::Hello& hello) {
   election_->announce(root_->serve({}, {[this] { election_.reset(); }, false}));
   root_->make_up_for(unix_time() - hello.started);
   link::send_packet(command_.get(), link::MessageType::output, root_->output().string());
-  // Whoever opens a host's first perf event waits 8 to 16 ms for the kernel. While the launcher
+  // Whoever opens a host's first perf event waits 10 to 23 ms for the kernel. While the launcher
   // starts, that costs the job nothing.
   if (hello.settings.sample_rate > 0)
     first_event_ = events::CounterSet::for_thread(events::presence_plan(), 0);
