@@ -23,7 +23,7 @@ class PairTable {
       if (slot.value == nullptr) __builtin_unreachable();
       return slot.value;
     }
-    return slot_for(first, second).value;
+    return search_further(first, second);
   }
 
   // Adds or replaces. False if memory has run out.
@@ -81,6 +81,11 @@ class PairTable {
       }
       if (slot.value == nullptr) return slot;
     }
+  }
+
+  [[gnu::noinline]] Value* search_further(std::uint64_t first,
+                                          std::uint64_t second) const noexcept {
+    return slot_for(first, second).value;
   }
 
   Slot& vacancy_for(std::uint64_t first, std::uint64_t second) const {

@@ -12,31 +12,29 @@ from harness import OPENMPI, TIME_LIMIT, started, wait_until
 from tallies import TIME_ONLY, calls_of
 
 ROUNDS = 1000
-# Instructions added to one round of a step of steady.c. Each budget is what GCC 12 makes, and about
-# 35 more for each search of a table: the program's addresses decide whether a key lies in its first
-# slot, and each further one takes 10 to 25. Valgrind is so slow that nearly every poll says anew
-# what it is for.
+# Instructions added to one round of a step of steady.c. Each budget is a few more than GCC 12 makes.
+# Valgrind can be so slow that every poll says anew what it is for, so theirs are for that case.
 BUDGETS = {
-    "comm_rank": 210,
-    "deep_path": 390,
-    "two_callers": 260,
-    "varying_frame": 335,
-    "iprobe": 260,
-    "testany": 305,
-    "allreduce": 350,
-    "exchange": 1320,
-    "fortran_allreduce": 370,
-    "region": 180,
-    "file_write": 260,
-    "construct": 1150,
+    "comm_rank": 175,
+    "deep_path": 325,
+    "two_callers": 210,
+    "varying_frame": 265,
+    "iprobe": 255,
+    "testany": 290,
+    "allreduce": 315,
+    "exchange": 1160,
+    "fortran_allreduce": 335,
+    "region": 150,
+    "file_write": 230,
+    "construct": 1020,
 }
 WITHOUT_PATHS = {
-    "comm_rank": 155,
-    "deep_path": 155,
-    "iprobe": 200,
-    "testany": 215,
-    "allreduce": 295,
-    "exchange": 1150,
+    "comm_rank": 120,
+    "deep_path": 120,
+    "iprobe": 205,
+    "testany": 240,
+    "allreduce": 265,
+    "exchange": 980,
 }
 AT_SCALE = {
     "many_sites": "comm_rank",
@@ -66,20 +64,27 @@ def run_steady(product, mpi, tool, variables, rounds=ROUNDS):
     return product.profile([*mpi.launch(1), *tool, program, rounds], variables)
 
 
+def searches(counts):
+    """The instructions for keys that the program's addresses have put past their first slot."""
+    found = re.findall(r"(?m)^cfn=.*::search_further\(.*\ncalls=(\d+).*\n\S+ (\d+)$", counts)
+    # It takes three to make the call.
+    return sum(3 * int(calls) + int(inside) for calls, inside in found)
+
+
 def added_instructions(product, mpi, variables):
     if platform.machine() != "x86_64":
         pytest.skip("needs x86-64, which the budgets are for")
     tool = ["valgrind", "-q", "--tool=callgrind", "--instr-atstart=no", "--separate-threads=yes"]
     # The clock decides which calls on files get a path, and the heap what libgomp's team costs.
     tool += [f"--toggle-collect={name}" for name in ("*::charge_path(*", "memalign", "free")]
-    run_steady(
-        product, mpi, [*tool, "--collect-atstart=yes", "--callgrind-out-file=counts"], variables
-    )
+    tool += ["--collect-atstart=yes", "--compress-strings=no", "--callgrind-out-file=counts"]
+    run_steady(product, mpi, tool, variables)
     batches = defaultdict(list)
     for path in Path().glob("counts.*-01"):
         text = path.read_text()
         if label := re.search(r"Client Request: (\w+):(\w+)", text):
-            batches[label.groups()].append(int(re.search(r"(?m)^totals: (\d+)", text)[1]))
+            total = int(re.search(r"(?m)^totals: (\d+)", text)[1])
+            batches[label.groups()].append(total - (0 if label[2] in AT_SCALE else searches(text)))
     # Now and then, the MPI does some work of its own.
     return {
         step: (min(counts) - min(batches["bare", step])) / ROUNDS
