@@ -27,7 +27,7 @@ add_subdirectory(counters)
 add_subdirectory(spool)
 add_subdirectory(cli)
 add_subdirectory(jobscripts)
-mpitally_keep_libraries(mpitally_cli mpitally-collector)
+mpitally_keep_libraries(mpitally_cli mpitally-agent mpitally-collector)
 include(cmake/Package.cmake)
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)

@@ -19,7 +19,7 @@ MAY_USE = {
     "collector/store/": ("libcore/segment/call_kind.hpp", "libcore/tables/"),
     "analysis/": ("collector/store/",),
     "analysis/summaries/": ("analysis/account/", "collector/store/"),
-    "launch/": ("libcore/", "collector/"),
+    "launch/": ("libcore/",),
     "counters/": ("libcore/", "analysis/", "launch/"),
     "spool/": ("libcore/", "collector/", "analysis/"),
     "cli/": ("libcore/", "collector/", "analysis/", "launch/", "counters/", "spool/"),

@@ -2,9 +2,6 @@
 
 #include <cstdlib>
 
-#include "libcore/settings/paths.hpp"
-#include "libcore/settings/settings.hpp"
-
 namespace mpitally::cli {
 
 std::optional<launch::Launch> parse_launch(Options& options, const Arguments& arguments) {
@@ -23,14 +20,7 @@ std::optional<launch::Launch> parse_launch(Options& options, const Arguments& ar
   if (launch.words.empty()) throw UsageError("the command to run is missing");
   if (!output.empty()) ::setenv("MPITALLY_OUTPUT", output.c_str(), 1);
   if (!events.empty()) ::setenv("MPITALLY_EVENTS", events.c_str(), 1);
-  // The command may be a script that changes its folder before it starts the program.
-  for (const char* name :
-       {"MPITALLY_OUTPUT", "MPITALLY_LOG", "PAPI_OUTPUT_DIRECTORY", "PAPI_USER_EVENTS_FILE"}) {
-    const std::string path = meant_path(variable(name).value_or(""));
-    if (!path.empty() && !path.starts_with('/') && !starting_folder().empty()) {
-      ::setenv(name, (starting_folder() + '/' + path).c_str(), 1);
-    }
-  }
+  launch::make_paths_absolute();
   launch.variables = launch::own_variables();
   return launch;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <functional>
 
 #include "launch/environment.hpp"
 
@@ -13,7 +14,9 @@ class SignalRelay {
   SignalRelay();
 
   // Runs a command, passing the signals on to it. Returns its exit code, or 128 and its signal.
-  int run(const Launch& launch) const;
+  // `meanwhile` is called once the command has its process.
+  int run(
+      const Launch& launch, const std::function<void()>& meanwhile = [] {}) const;
 
  private:
   sigset_t held_{};

@@ -12,6 +12,9 @@
 #include <sstream>
 #include <string_view>
 
+#include "libcore/settings/paths.hpp"
+#include "libcore/settings/settings.hpp"
+
 namespace mpitally::launch {
 namespace {
 
@@ -30,6 +33,16 @@ std::vector<char*> pointers_to(const Words& words) {
 }
 
 }  // namespace
+
+void make_paths_absolute() {
+  for (const char* name :
+       {"MPITALLY_OUTPUT", "MPITALLY_LOG", "PAPI_OUTPUT_DIRECTORY", "PAPI_USER_EVENTS_FILE"}) {
+    const std::string path = meant_path(variable(name).value_or(""));
+    if (!path.empty() && !path.starts_with('/') && !starting_folder().empty()) {
+      ::setenv(name, (starting_folder() + '/' + path).c_str(), 1);
+    }
+  }
+}
 
 Variables own_variables() {
   Variables variables;

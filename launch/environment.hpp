@@ -15,6 +15,10 @@ struct Launch {
   Variables variables;
 };
 
+// Those in this process's settings, since a script may change its folder before it starts a
+// program.
+void make_paths_absolute();
+
 Variables own_variables();
 
 // Empty if it is not set.

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "launch/preload.hpp"
+#include "libcore/system/installation.hpp"
 
 namespace mpitally::launch {
 namespace {
@@ -161,21 +162,23 @@ std::size_t launcher_position(const Words& words) {
 }  // namespace
 
 std::string reach_through_open_mpi(Variables& variables) {
-  const fs::path self = fs::read_symlink("/proc/self/exe");
-  std::string agent = self.string();
+  const fs::path file = library_folder() + "/mpitally/mpitally-agent";
+  std::string agent = file.string();
   // The agent's command is split at spaces.
   if (agent.find(' ') != agent.npos) {
-    prepend(variables, "PATH", self.parent_path(), ':');
-    agent = self.filename();
+    prepend(variables, "PATH", file.parent_path(), ':');
+    agent = file.filename();
   }
+  // A site's agent that does the same.
+  const std::string exec = fs::read_symlink("/proc/self/exe").string() + " exec";
   for (const char* name : {"OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent"}) {
-    prepend(variables, name, agent + " exec", ' ');
+    if (!value_of(variables, name).starts_with(exec)) prepend(variables, name, agent, ' ');
   }
   for (const auto& [name, value] : profiler_settings(variables)) {
     variables[std::string(carried_prefix) + name] = value;
   }
   variables[supervised_variable] = "1";
-  return agent + " exec";
+  return agent;
 }
 
 std::string program_name(const Words& words) {

@@ -9,9 +9,9 @@
 namespace mpitally::launch {
 
 // Open MPI passes only variables that start with OMPI_ to other hosts. Settings travel under this
-// prefix, and `mpitally exec` takes it off.
+// prefix, and the fork agent takes it off.
 inline constexpr std::string_view carried_prefix = "OMPI_MPITALLY_CARRY_";
-// Tells `mpitally exec` that `mpitally run` will say how the job ended.
+// Tells the fork agent that `mpitally run` will say how the job ended.
 inline constexpr char supervised_variable[] = "OMPI_MPITALLY_RUN";
 
 // What to call the job of a launcher's command: its first MPI program, or else its first program.
@@ -21,7 +21,7 @@ std::string program_name(const Words& words);
 // what seems to stand in the way, if anything does.
 std::string reach_ranks(Launch& launch);
 
-// Open MPI starts each rank through `mpitally exec`. Unlike -x, that reaches every program of a
+// Open MPI starts each rank through mpitally-agent. Unlike -x, that reaches every program of a
 // job. Returns the fork agent's command.
 std::string reach_through_open_mpi(Variables& variables);
 

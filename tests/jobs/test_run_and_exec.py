@@ -1,5 +1,6 @@
 """Untouched programs, profiled through `mpitally run` and `mpitally exec`."""
 
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -102,6 +103,19 @@ def test_run_keeps_a_fork_agent_of_the_command_line(product):
         pytest.skip("this Open MPI has no orte_fork_agent, which went with version 5")
     job = run(profiled(product, "run", launcher, untouched(product, mpi), "show", "AGENT"))
     assert job.stdout == "ran\n"
+    assert calls_of(product, "MPI_Barrier") == {0: 1}
+
+
+def test_run_starts_ranks_through_a_small_agent_unless_the_site_has_set_exec(product):
+    mpi = product.require_mpi("openmpi")
+    variable = "OMPI_MCA_orte_fork_agent"
+    command = profiled(product, "run", mpi.launch(1), untouched(product, mpi), "show", variable)
+    agent = run(command).stdout.strip()
+    assert Path(agent).samefile(product.prefix / "lib/mpitally/mpitally-agent")
+    assert not re.search("hdf5|libdw|hwloc|boost", run(["ldd", agent]).stdout)
+
+    sites = f"{Path(product.command).resolve()} exec"
+    assert run(command, {variable: sites}).stdout.strip() == sites
     assert calls_of(product, "MPI_Barrier") == {0: 1}
 
 

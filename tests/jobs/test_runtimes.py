@@ -71,7 +71,7 @@ def test_a_job_is_profiled_whatever_its_library_path_holds(product, way):
     def loaded(*programs):
         return set(re.findall(r"(\S+) => /", run(["ldd", *programs]).stdout))
 
-    others = loaded(product.command, product.prefix / "lib/mpitally/mpitally-collector")
+    others = loaded(product.command, *product.prefix.glob("lib/mpitally/mpitally-*"))
     others -= loaded(bare, OPENMPI.tool("mpiexec"))
     assert any("libdw" in name for name in others)
     folder = Path("module").resolve()
