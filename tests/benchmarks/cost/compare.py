@@ -26,15 +26,14 @@ TWO_EVENTS = "perf::TASK-CLOCK,perf::PAGE-FAULTS"
 PROBES = ("io", "openmp", "annotations", "stacks", "gpu")
 IDLE_COLLECTOR = {"MPITALLY_SAMPLE_RATE": 0, "MPITALLY_SENSORS": 0, "MPITALLY_INTERVAL": 3600}
 MPIEXEC = shutil.which("mpiexec.openmpi") or "mpiexec"
-QUIET_JOB = {
+PLAIN_JOB = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    # Probing for network cards takes longer, and varies more, than any of the tools.
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "^openib,ofi,uct,tcp",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
+# Probing for network cards takes longer, and varies more, than any of the tools.
+QUIET_JOB = PLAIN_JOB | {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "^openib,ofi,uct,tcp"}
 
 
 @dataclass
@@ -48,6 +47,8 @@ class Tool:
     marks: tuple = ()
     # The words before the launcher, if those put it into the program.
     command: tuple = ()
+    # Whether it is left out of the micro-benchmarks.
+    only_jobs: bool = False
 
 
 class Times(NamedTuple):
@@ -65,26 +66,45 @@ def wrappers_of(build):
     return {"LD_PRELOAD": build / "lib" / "libmpitally-openmpi.so"}
 
 
+def floors(options):
+    def preload(*names):
+        return ":".join(f"{options.build}/lib/libbenchmark_{name}.so" for name in names)
+
+    ours = wrappers_of(options.prefix)["LD_PRELOAD"]
+    yield Tool("only clock", {"LD_PRELOAD": preload("only_clock")})
+    for name, files in {
+        "least record": preload("least_record"),
+        "least start": preload("least_start"),
+        "least of both": preload("least_record", "least_start"),
+        "least in mpitally": f"{preload('least_record')}:{ours}",
+        "packed data": preload("footprint_packed"),
+        "spread data": preload("footprint_spread"),
+    }.items():
+        yield Tool(name, {"LD_PRELOAD": files}, only_jobs=True)
+
+
 def tools_from(options):
-    wrappers = wrappers_of(options.build)
+    wrappers = wrappers_of(options.prefix)
     off = {"MPITALLY_ENABLE": 0}
     kinds = {
         "time only": {"MPITALLY_EVENTS": "none"},
         "default events": {},
         "two events": {"MPITALLY_EVENTS": TWO_EVENTS},
     }
-    yield Tool("mpitally", wrappers, kinds)
-    yield Tool("mpitally run", {}, command=(options.build / "bin" / "mpitally", "run", "--"))
+
+    def regions_of(prefix):
+        return {
+            kind: chosen | {"LD_LIBRARY_PATH": prefix / "lib"} for kind, chosen in kinds.items()
+        }
+
+    yield Tool("mpitally", wrappers, regions_of(options.prefix))
+    run = (options.prefix / "bin" / "mpitally", "run", "--")
+    yield Tool("mpitally run", {}, command=run, only_jobs=True)
     yield Tool("disabled", wrappers | off, {"time only": off})
     if options.release:
-        core = {"LD_LIBRARY_PATH": options.release / "lib"}
-        theirs = {kind: variables | core for kind, variables in kinds.items()}
-        yield Tool("release", wrappers_of(options.release), theirs)
+        yield Tool("release", wrappers_of(options.release), regions_of(options.release))
     if options.parts:
-        yield Tool("only clock", {"LD_PRELOAD": options.build / "lib/libbenchmark_only_clock.so"})
-        least = options.build / "lib/libbenchmark_least_record.so"
-        yield Tool("least record", {"LD_PRELOAD": least})
-        yield Tool("least in mpitally", {"LD_PRELOAD": f"{least}:{wrappers['LD_PRELOAD']}"})
+        yield from floors(options)
         yield Tool("no events", wrappers | {"MPITALLY_EVENTS": "none"})
         yield Tool("idle collector", wrappers | IDLE_COLLECTOR)
         for probe in ("none", *PROBES):
@@ -105,7 +125,9 @@ def tools_from(options):
 def execute(command, variables, launcher=()):
     """Runs a command in the working folder, with the variables in its ranks only. Gives seconds."""
     assignments = [f"{name}={value}" for name, value in variables.items()]
-    words = [str(word) for word in (*launcher, "env", *assignments, *command)]
+    exports = [word for each in assignments for word in ("-x", each)]
+    before = [*launcher, *exports] if launcher else ["env", *assignments]
+    words = [str(word) for word in (*before, *command)]
     start = time.monotonic()
     done = subprocess.run(words, capture_output=True, text=True, timeout=600, errors="replace")
     seconds = time.monotonic() - start
@@ -114,11 +136,11 @@ def execute(command, variables, launcher=()):
     return seconds
 
 
-def run_job(tool, command, before=()):
+def run_job(tool, command):
     """Gives the seconds of a job of two ranks, on a host that has no perf event open."""
     # For a second after the last has closed, the kernel spares the next one its wait.
     time.sleep(1.1)
-    seconds = execute(command, tool.mpi, [*tool.command, MPIEXEC, "-n", 2, *before])
+    seconds = execute(command, tool.mpi, [*tool.command, MPIEXEC, "-n", 2])
     if (tool.command or "libmpitally-" in str(tool.mpi)) and not any(Path().glob("*.h5")):
         raise SystemExit(f"{tool.name} wrote no profile")
     return seconds
@@ -161,17 +183,19 @@ def hpcc(_, tool):
 
 
 def lammps(_, tool):
-    peaks = ["time", "-a", "-o", "peaks", "-f", "%M"]
-    yield "LAMMPS melt (x bare)", run_job(tool, ["lmp", "-in", LAMMPS_INPUT], peaks)
-    loop = re.search(r"Loop time of (\S+)", Path("log.lammps").read_text())
-    yield "LAMMPS melt's loop (x bare)", float(loop[1])
-    kilobytes = max(map(int, Path("peaks").read_text().split()))
-    yield "LAMMPS melt's resident memory (MB added)", kilobytes * 1024 / 1e6
+    Path("in.melt").write_text(LAMMPS_INPUT.read_text() + "\ninfo memory\n")
+    yield "LAMMPS melt (x bare)", run_job(tool, ["lmp", "-in", "in.melt"])
+    log = Path("log.lammps").read_text()
+    yield "LAMMPS melt's loop (x bare)", float(re.search(r"Loop time of (\S+)", log)[1])
+    mebibytes = float(re.search(r"Maximum resident set size: (\S+)", log)[1])
+    yield "LAMMPS melt's resident memory (MB added)", mebibytes * 2**20 / 1e6
 
 
 def start(options, tool):
     command = [options.build / "bin" / "benchmark_openmpi_calls", "--benchmark_list_tests"]
-    yield "start and end, 2 ranks (ms added)", 1000 * run_job(tool, command)
+    seconds = run_job(tool, command)
+    yield "start and end, 2 ranks (ms added)", 1000 * seconds
+    yield "start and end, 2 ranks (x bare)", seconds
 
 
 MICRO = {"regions": regions, "calls": calls}
@@ -231,6 +255,7 @@ def existing(text):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=existing, help="the build folder, with its benchmarks built")
+    parser.add_argument("--prefix", type=existing, help="an installation to measure in its place")
     for peer in ("ipm", "mpiP", "caliper", "papi"):
         parser.add_argument(f"--{peer.lower()}", type=existing, metavar=f"lib{peer}.so")
     parser.add_argument(
@@ -239,13 +264,17 @@ def main():
     parser.add_argument(
         "--parts",
         action="store_true",
-        help="also run each probe alone, an idle collector, no events, and the least wrappers",
+        help="also run each probe alone, an idle collector, no events, and the floors",
+    )
+    parser.add_argument(
+        "--networks", action="store_true", help="let Open MPI probe for networks, as by default"
     )
     parser.add_argument("--tools", default="", metavar="PATTERN", help="only those of such names")
     parts = [*MICRO, *APPLICATIONS]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
+    options.prefix = options.prefix or options.build
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     if not (options.build / "bin" / "benchmark_openmpi_calls").exists():
@@ -253,7 +282,7 @@ def main():
 
     for name in [name for name in os.environ if name.startswith(("MPITALLY_", "PAPI_"))]:
         del os.environ[name]
-    os.environ.update(QUIET_JOB)
+    os.environ.update(PLAIN_JOB if options.networks else QUIET_JOB)
     every_tool = [tool for tool in tools_from(options) if re.search(options.tools, tool.name)]
     inputs = {"hpcc": HPCC_INPUT, "lammps": LAMMPS_INPUT}
     for part in options.only:
@@ -261,7 +290,7 @@ def main():
             print(f"{part}: not measured, since {inputs[part]} is not installed\n")
             continue
         tools = [t for t in every_tool if (t.regions if part == "regions" else t.mpi)]
-        tools = [tool for tool in tools if "least" not in tool.name]
+        tools = [tool for tool in tools if not tool.only_jobs]
         if part in APPLICATIONS:
             tools = [
                 BARE,
