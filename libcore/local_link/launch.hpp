@@ -21,7 +21,7 @@ struct Launch {
   bool group_is_counted = true;
   // The key is made of circumstances that another job step could share.
   bool key_is_guessed = false;
-  // The process is a job by itself for now, but MPI_Init may yet make it a rank of a larger one.
+  // The process is a job by itself, until MPI_Init makes it a rank of a larger one.
   bool is_provisional = false;
 
   static void fields(auto& self, auto& visit) {

@@ -12,7 +12,7 @@ from harness import OPENMPI, TIME_LIMIT, started, wait_until
 from tallies import TIME_ONLY, calls_of
 
 ROUNDS = 1000
-# Instructions added to one round of a step of steady.c. Each budget is a few more than GCC 12 makes.
+# Instructions added to a round of a step of steady.c. Each budget is just over what GCC 12 makes.
 # Valgrind can be so slow that every poll says anew what it is for, so theirs are for that case.
 BUDGETS = {
     "comm_rank": 175,
