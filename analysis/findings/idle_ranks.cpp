@@ -44,8 +44,11 @@ std::vector<Finding> find_idle_ranks(const Inquiry& inquiry) {
       return sum / static_cast<double>(ranks.size());
     };
     double queued = 0;  // of the workers, in whom it would pass for work
-    for (const std::int32_t rank : workers)
+    double worked = 0;
+    for (const std::int32_t rank : workers) {
       queued = std::max(queued, queued_seconds(profile.ranks[rank]));
+      worked += working_seconds(profile.ranks[rank]);
+    }
     finding.seconds = mean_work(workers) - mean_work(program);
     if (finding.seconds < inquiry.least_seconds || mean_work(workers) < 2 * queued) continue;
     finding.message = fmt::format("{} {} almost no work, unlike the other ranks.",
@@ -54,7 +57,7 @@ std::vector<Finding> find_idle_ranks(const Inquiry& inquiry) {
     finding.evidence = {fmt::format(
         "Rank {} works for {} outside MPI, and the busy ranks for {} on average.", finding.ranks[0],
         format_seconds(working_seconds(profile.ranks[finding.ranks[0]])),
-        format_seconds(mean_work(workers)))};
+        format_seconds(worked / static_cast<double>(workers.size())))};
     finding.advice = fmt::format("Give {} a share of the work, or run with fewer ranks.",
                                  name_ranks(finding.ranks));
     findings.push_back(std::move(finding));

@@ -40,7 +40,7 @@ void add_serial_regions(const Inquiry& inquiry, const Ranks& program, double exp
       finding.message = fmt::format("Only rank {} works in {}, while the rest wait.", first.rank,
                                     name_region(profile, id));
       finding.evidence.push_back(
-          fmt::format("That takes {}, however many ranks there are.", format_seconds(seconds)));
+          fmt::format("That takes {}, however many ranks there are.", format_seconds(useful.max)));
       add_waiting_call(inquiry, finding);
       finding.advice =
           "Share that work among the ranks, overlap it with theirs, or do it less often.";

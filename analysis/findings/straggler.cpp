@@ -54,9 +54,12 @@ std::vector<Finding> stragglers_of(const Inquiry& inquiry, const Ranks& program,
   // Three standard deviations, if the ranks' times were normal.
   constexpr double outlying_deviations = 3 * 1.4826;
   const Profile& profile = inquiry.profile;
+  std::vector<double> causes;
+  for (const std::int32_t rank : program) causes.push_back(explained[rank]);
+  const auto [common, most_explained] = std::ranges::minmax(causes);
   std::vector<double> useful;
   for (const std::int32_t rank : program)
-    useful.push_back(working_seconds(profile.ranks[rank]) - explained[rank]);
+    useful.push_back(working_seconds(profile.ranks[rank]) - (explained[rank] - common));
   const double median = lower_median(useful);
   std::vector<double> deviations = useful;
   for (double& deviation : deviations) deviation = std::abs(deviation - median);
@@ -87,18 +90,19 @@ std::vector<Finding> stragglers_of(const Inquiry& inquiry, const Ranks& program,
                           name_ranks(finding.ranks))
             : capitalised(name_ranks_and_hosts(profile, finding.ranks));
   const char* usual = program.size() == 2 ? "the other rank" : "the median rank";
-  const double usual_work = working_seconds(profile.ranks[worst]) - finding.seconds;
   const std::string deed =
-      finding.seconds > 10 * usual_work * static_cast<double>(program.size() - 1)
+      finding.seconds > 10 * median * static_cast<double>(program.size() - 1)
           ? fmt::format("{} almost all the work", verb(finding.ranks, "does", "do"))
           : fmt::format("{} {} {}", verb(finding.ranks, "works", "work"),
-                        compare_times(usual_work + finding.seconds, usual_work), usual);
+                        compare_times(median + finding.seconds, median), usual);
   finding.message =
       fmt::format("{} {}{}.", who, deed,
                   finding.region_id < 0 ? "" : ", chiefly" + in_region(profile, finding.region_id));
-  finding.evidence.push_back(fmt::format("Rank {} works for {} outside MPI, and {} for {}.", worst,
-                                         format_seconds(usual_work + finding.seconds), usual,
-                                         format_seconds(usual_work)));
+  const bool has_other_causes = most_explained - common > 0.01 * finding.seconds;
+  finding.evidence.push_back(
+      fmt::format("{} {} works for {} outside MPI, and {} for {}.",
+                  has_other_causes ? "Apart from what other findings cover, rank" : "Rank", worst,
+                  format_seconds(median + finding.seconds), usual, format_seconds(median)));
   finding.saving_seconds = saved_by_balancing(useful);
   add_onset(inquiry, worst, finding);
   add_waiting_call(inquiry, finding);

@@ -175,6 +175,37 @@ TEST(ReferenceBlas, IsToldByWhereTheArithmeticIsDoneAndNotByItsName) {
   EXPECT_EQ(outline(tuned.report()), "");
 }
 
+std::string words_about(const std::string& kind, const Report& report) {
+  const auto finding = std::ranges::find(report.findings, kind, &Finding::kind);
+  return finding != report.findings.end() ? words_of(*finding) : outline(report);
+}
+
+TEST(TwoCauses, AStragglersTimesAreMeasuredOnesOrSayWhatTheyLeaveOut) {
+  MadeCauses job({20, 100}, 100);
+  EXPECT_HOLDS(words_about("straggler", job.report()),
+               "Rank 1 works for 100 s outside MPI, and the other rank for 20.0 s.");
+  job.sampled("main;rotate:8", {20, 50});
+  job.sampled("main;rotate:9;dgemm_@libblas", {0, 50});
+  EXPECT_HOLDS(words_about("straggler", job.report()),
+               "Apart from what other findings cover, rank 1 works for 54.0 s outside MPI, and the "
+               "other rank for 20.0 s.");
+}
+
+TEST(TwoCauses, IdleRanksAreComparedWithAllThatTheBusyOnesWorked) {
+  MadeCauses job({1, 100, 100}, 100);
+  job.sampled("main;rotate:8", {1, 50, 50});
+  job.sampled("main;rotate:9;dgemm_@libblas", {0, 50, 50});
+  EXPECT_HOLDS(words_about("idle_ranks", job.report()), "the busy ranks for 100 s on average");
+}
+
+TEST(TwoCauses, ASerialRegionTakesAllOfItsTime) {
+  MadeCauses job({100, 20}, 100);
+  job.region("set-up", {80, -1});
+  job.sampled("main;rotate:8", {50, 20});
+  job.sampled("main;rotate:9;dgemm_@libblas", {50, 0});
+  EXPECT_HOLDS(words_about("serial", job.report()), "That takes 80.0 s, however many ranks");
+}
+
 TEST(MessageVolume, IsFoundOnlyWhereTheBytesExplainTheTime) {
   for (const std::int64_t bytes : {20'000'000, 100'000}) {
     MadeCauses job({40, 40}, 100);
