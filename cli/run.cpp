@@ -31,12 +31,12 @@ int run_job(launch::Launch job) {
   if (!settings.enabled || launch::find_program(job.words.front()).empty()) return become(job);
 
   const launch::SignalRelay relay;
-  const launch::Words given = job.words;
-  OutsideRoot root(settings);
-  job.variables["MPITALLY_COLLECTOR_FILE"] = root.address_file();
+  OutsideRoot root(settings, launch::program_name(job.words));
+  job.variables.erase("MPITALLY_COLLECTOR_FILE");
+  if (!root.address_file().empty()) job.variables["MPITALLY_COLLECTOR_FILE"] = root.address_file();
   launch::RunWatcher watcher(job.variables);
   const std::string obstacle = reach_ranks(job);
-  const int code = relay.run(job, [&] { root.start(launch::program_name(given)); });
+  const int code = relay.run(job);
 
   watcher.listen();
   // Ranks that are killed cannot wait for their collector, and a launcher may still return 0.

@@ -25,7 +25,7 @@ SignalRelay::SignalRelay() {
   ::pthread_sigmask(SIG_BLOCK, &held_, &original_);
 }
 
-int SignalRelay::run(const Launch& launch, const std::function<void()>& meanwhile) const {
+int SignalRelay::run(const Launch& launch) const {
   // Launchers take a second signal as an order to skip cleaning up. In a group of its own, the
   // child gets one that was sent to our group only once; but on a terminal it must stay in the
   // foreground group, where it gets the terminal's signals by itself.
@@ -44,7 +44,6 @@ int SignalRelay::run(const Launch& launch, const std::function<void()>& meanwhil
   // Job control is for the whole group, such as a script and the launcher that it waits for.
   const pid_t job = on_terminal ? child : -child;
   const StopRelay stops(job);
-  meanwhile();
   bool is_asked_to_stop = false;
   int status = 0;
   for (pid_t changed = 0; changed == 0 || (changed > 0 && WIFSTOPPED(status));) {

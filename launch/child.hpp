@@ -1,7 +1,6 @@
 #pragma once
 
 #include <csignal>
-#include <functional>
 
 #include "launch/environment.hpp"
 
@@ -14,9 +13,7 @@ class SignalRelay {
   SignalRelay();
 
   // Runs a command, passing the signals on to it. Returns its exit code, or 128 and its signal.
-  // `meanwhile` is called once the command has its process.
-  int run(
-      const Launch& launch, const std::function<void()>& meanwhile = [] {}) const;
+  int run(const Launch& launch) const;
 
  private:
   sigset_t held_{};

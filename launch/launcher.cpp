@@ -162,16 +162,18 @@ std::size_t launcher_position(const Words& words) {
 }  // namespace
 
 std::string reach_through_open_mpi(Variables& variables) {
-  const fs::path file = library_folder() + "/mpitally/mpitally-agent";
-  std::string agent = file.string();
-  // The agent's command is split at spaces.
-  if (agent.find(' ') != agent.npos) {
-    prepend(variables, "PATH", file.parent_path(), ':');
-    agent = file.filename();
+  const fs::path self = fs::read_symlink("/proc/self/exe");
+  const std::string exec = self.string() + " exec";
+  std::string agent = find_program(library_folder() + "/mpitally/mpitally-agent");
+  // The agent's command is split at spaces, and other hosts may have only our `bin` on PATH.
+  if (self.string().find(' ') != std::string::npos) {
+    prepend(variables, "PATH", self.parent_path(), ':');
+    agent = self.filename().string() + " exec";
+  } else if (agent.empty()) {
+    agent = exec;
   }
-  // A site's agent that does the same.
-  const std::string exec = fs::read_symlink("/proc/self/exe").string() + " exec";
   for (const char* name : {"OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent"}) {
+    // A site may have set that already.
     if (!value_of(variables, name).starts_with(exec)) prepend(variables, name, agent, ' ');
   }
   for (const auto& [name, value] : profiler_settings(variables)) {

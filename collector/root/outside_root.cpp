@@ -11,11 +11,9 @@
 
 namespace mpitally {
 
-OutsideRoot::OutsideRoot(Settings settings) : settings_(std::move(settings)), run_(random_id()) {
-  settings_.root_file = starting_folder() + '/' + address_file_name(run_);
-}
-
-void OutsideRoot::start(const std::string& program) {
+OutsideRoot::OutsideRoot(Settings settings, const std::string& program)
+    : settings_(std::move(settings)) {
+  settings_.root_file.clear();
   int ends[2];
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0) return;
   FileDescriptor ours(ends[0]);
@@ -23,7 +21,8 @@ void OutsideRoot::start(const std::string& program) {
   if (!link::start_collector("root", theirs.get(), settings_).empty()) return;
 
   link::Launch launch = link::lone_launch();
-  launch.key = run_;
+  launch.key = random_id();
+  settings_.root_file = starting_folder() + '/' + address_file_name(launch.key);
   link::send(ours.get(), link::Hello{.launch = launch,
                                      .settings = settings_,
                                      .started = unix_time(),

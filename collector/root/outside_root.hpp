@@ -6,7 +6,6 @@
 
 #include "libcore/settings/settings.hpp"
 #include "libcore/system/file_descriptor.hpp"
-#include "libcore/wire/codec.hpp"
 
 namespace mpitally {
 
@@ -14,14 +13,12 @@ namespace mpitally {
 // ranks choose a root among themselves, as they do under a plain launcher.
 class OutsideRoot {
  public:
-  explicit OutsideRoot(Settings settings);
-
-  // The value of MPITALLY_COLLECTOR_FILE that every rank needs.
-  const std::string& address_file() const { return settings_.root_file; }
-
   // Waits for nothing, and touches no folder of the job's. `program` goes into the profile's name
   // if the settings give none.
-  void start(const std::string& program);
+  OutsideRoot(Settings settings, const std::string& program);
+
+  // The value of MPITALLY_COLLECTOR_FILE that every rank needs; empty if there is no such root.
+  const std::string& address_file() const { return settings_.root_file; }
 
   // Once the launcher has returned: waits for the profile, and gives the lines to print after
   // "mpitally: ". There are none if no rank reported, and nothing if the ranks were left to
@@ -30,7 +27,6 @@ class OutsideRoot {
 
  private:
   Settings settings_;
-  wire::Digest run_;
   FileDescriptor socket_;
 };
 

@@ -36,8 +36,12 @@ std::string parent_of(const std::string& path) {
 }
 
 std::string find_library_folder() {
-  std::string folder = parent_of(own_file());
-  if (folder.ends_with("/lib/mpitally")) return parent_of(folder);
+  const std::string file = own_file();
+  std::string folder = parent_of(file);
+  // Where `lib` is a link, its folder has some other name.
+  const bool is_private_program = file.starts_with(folder + "/mpitally-");
+  if (folder.ends_with(is_private_program ? "/mpitally" : "/lib/mpitally"))
+    return parent_of(folder);
   if (folder.ends_with("/bin")) return parent_of(folder) + "/lib";
   return folder;
 }

@@ -113,10 +113,27 @@ def test_run_starts_ranks_through_a_small_agent_unless_the_site_has_set_exec(pro
     agent = run(command).stdout.strip()
     assert Path(agent).samefile(product.prefix / "lib/mpitally/mpitally-agent")
     assert not re.search("hdf5|libdw|hwloc|boost", run(["ldd", agent]).stdout)
+    assert calls_of(product, "MPI_Barrier") == {0: 1}
 
+    Path("profile.h5").unlink()
     sites = f"{Path(product.command).resolve()} exec"
     assert run(command, {variable: sites}).stdout.strip() == sites
     assert calls_of(product, "MPI_Barrier") == {0: 1}
+
+
+@pytest.mark.parametrize("layout", ["linked_lib", "no_agent"])
+def test_run_profiles_from_an_installation_that_was_rearranged(product, layout):
+    mpi = product.require_mpi("openmpi")
+    prefix = Path("prefix").resolve()
+    for folder in ("bin", "lib"):
+        shutil.copytree(product.prefix / folder, prefix / folder, symlinks=True)
+    if layout == "linked_lib":
+        (prefix / "lib").symlink_to((prefix / "lib").rename(prefix / "lib64"))
+    else:
+        (prefix / "lib/mpitally/mpitally-agent").unlink()
+    job = [*mpi.launch(2), untouched(product, mpi)]
+    product.profile([prefix / "bin/mpitally", "run", "--", *job])
+    assert calls_of(product, "MPI_Barrier") == {0: 1, 1: 1}
 
 
 def test_run_leaves_alone_arguments_that_look_like_hydra_s_options(product):

@@ -100,7 +100,9 @@ def tools_from(options):
     yield Tool("mpitally", wrappers, regions_of(options.prefix))
     run = (options.prefix / "bin" / "mpitally", "run", "--")
     yield Tool("mpitally run", {}, command=run, only_jobs=True)
-    yield Tool("disabled", wrappers | off, {"time only": off})
+    yield Tool(
+        "disabled", wrappers | off, {"time only": off | {"LD_LIBRARY_PATH": options.prefix / "lib"}}
+    )
     if options.release:
         yield Tool("release", wrappers_of(options.release), regions_of(options.release))
     if options.parts:
@@ -297,7 +299,8 @@ def main():
                 *(tool for tool in every_tool if tool.mpi is not None and tool.name != "disabled"),
             ]
         measure = (MICRO | APPLICATIONS)[part]
-        print_table(part, run_rounds(measure, options, tools), tools)
+        if tools:
+            print_table(part, run_rounds(measure, options, tools), tools)
 
 
 if __name__ == "__main__":
