@@ -48,7 +48,7 @@ rank::ThreadState* admit_thread() noexcept {
 }
 
 Peer* add_peer(rank::ThreadState& thread, std::int32_t peer, bool needs_row) noexcept {
-  Peer* known = find_peer(thread, peer);
+  Peer* known = wrapper_thread(thread).peers.find(to_word(peer), 1);
   if (known == nullptr) {
     if (!has_room_for_peer()) return nullptr;
     std::unique_ptr<Peer> added(new (std::nothrow) Peer{marks_of_peer(peer)});
@@ -57,7 +57,7 @@ Peer* add_peer(rank::ThreadState& thread, std::int32_t peer, bool needs_row) noe
       return nullptr;
     known = added.release();
   }
-  if (needs_row) known->row = peer_tally.new_row(thread, {.number = peer});
+  if (needs_row && known->row == nullptr) known->row = peer_tally.new_row(thread, {.number = peer});
   return needs_row && known->row == nullptr ? nullptr : known;
 }
 

@@ -61,8 +61,9 @@ inline WrapperThread& wrapper_thread(const rank::ThreadState& thread) {
   return *static_cast<WrapperThread*>(thread.wrapper_state);
 }
 
+// Nearly every peer that the thread knows. add_peer finds the others.
 inline Peer* find_peer(const rank::ThreadState& thread, std::int32_t peer) {
-  return wrapper_thread(thread).peers.find(to_word(peer), 1);
+  return wrapper_thread(thread).peers.find_in_first_slot(to_word(peer), 1);
 }
 
 }  // namespace mpitally::pmpi

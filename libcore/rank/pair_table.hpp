@@ -18,12 +18,21 @@ template <class Value, Storage storage = Storage::heap>
 class PairTable {
  public:
   [[gnu::always_inline]] Value* find(std::uint64_t first, std::uint64_t second) const {
-    const Slot& slot = slots_[home(first, second) & mask_];
-    if (slot.first == first && slot.second == second) [[likely]] {
-      if (slot.value == nullptr) __builtin_unreachable();
-      return slot.value;
+    if (Value* value = find_in_first_slot(first, second)) [[likely]] {
+      return value;
     }
     return search_further(first, second);
+  }
+
+  // For a caller with a slow way of its own. Null also if the key is further on.
+  [[gnu::always_inline]] Value* find_in_first_slot(std::uint64_t first,
+                                                   std::uint64_t second) const {
+    const Slot& slot = slots_[home(first, second) & mask_];
+    if (slot.first != first || slot.second != second) [[unlikely]] {
+      return nullptr;
+    }
+    if (slot.value == nullptr) __builtin_unreachable();
+    return slot.value;
   }
 
   // Adds or replaces. False if memory has run out.

@@ -62,3 +62,12 @@ def test_random_traffic(product, mpi, seed, ranks, threads, rounds):
     measured = assert_matches_ledgers(product, ranks)
     messages = [totals for (_, name), totals in measured.items() if name != "MPI_Allgather"]
     assert sum(totals[1] for totals in messages) == sum(totals[2] for totals in messages) > 0
+
+
+@pytest.mark.slow
+def test_peers_that_share_a_first_slot_get_a_row_each(product):
+    # Ranks 0 and 51 are the first two that do.
+    mpi = product.require_mpi("openmpi")
+    product.profile([*mpi.launch(52), product.build("far_peers.c", mpi)])
+    assert_matches_ledgers(product, 52)
+    assert len(product.table("peers")) == 4

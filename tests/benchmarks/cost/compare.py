@@ -185,7 +185,7 @@ def hpcc(_, tool):
 
 
 def lammps(_, tool):
-    Path("in.melt").write_text(LAMMPS_INPUT.read_text() + "\ninfo memory\n")
+    Path("in.melt").write_text(LAMMPS_INPUT.read_text() + "\ninfo memory out log\n")
     yield "LAMMPS melt (x bare)", run_job(tool, ["lmp", "-in", "in.melt"])
     log = Path("log.lammps").read_text()
     yield "LAMMPS melt's loop (x bare)", float(re.search(r"Loop time of (\S+)", log)[1])
