@@ -3,7 +3,8 @@
 
 Within each round all tools take turns. A micro-benchmark's figure is its quickest batch less the
 quickest bare one, and an application's is the median of its comparisons with the same round's bare
-run. The range of the single rounds follows in brackets.
+run. A call's ratio to IPM is the median of each round's. The range of the single rounds follows in
+brackets.
 """
 
 import argparse
@@ -236,12 +237,21 @@ def cell(row, values, bare):
     return with_range(statistics.median(values), values)
 
 
+def against_ipm(found):
+    pairs = zip(found["mpitally"], found["IPM"])
+    ratios = [(ours.measured - ours.bare) / (ipm.measured - ipm.bare) for ours, ipm in pairs]
+    return with_range(statistics.median(ratios), ratios)
+
+
 def print_table(title, values, tools):
     names = [tool.name for tool in tools if tool is not BARE]
     lines = [[title, *names]] + [
         [row, *(cell(row, found[name], found[BARE.name]) for name in names)]
         for row, found in values.items()
     ]
+    if title == "calls" and {"mpitally", "IPM"} <= set(names):
+        for line, text in zip(lines, ["x IPM", *map(against_ipm, values.values())]):
+            line.append(text)
     widths = [max(map(len, column)) for column in zip(*lines)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
