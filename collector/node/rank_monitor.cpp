@@ -60,7 +60,7 @@ RankMonitor::RankMonitor(link::Hello hello, pid_t pid, const FileDescriptor& seg
               [this] { return stack_tree() != nullptr ? stack_tree()->other() : wire::Digest{}; }}),
       clock_{hello_.clock, hello_.start.ticks, 0, std::nullopt},
       rings_(hello_, index_, clock_, job_clock, pages),
-      counters_(hello_.plan),
+      counters_(hello_.plan, pid),
       process_(pid, hello_.usage, hello_.threads),
       symbols_(symbols, hello_, pid),
       timeline_(hello_.launch.ranks),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 #include <stdexcept>
 
 namespace mpitally {
@@ -38,8 +39,8 @@ events::CounterReading remainder_of(const events::CounterReading& whole,
 
 }  // namespace
 
-RankCounters::RankCounters(events::EventPlan plan)
-    : plan_(std::move(plan)), ended_(plan_.counters.size()) {
+RankCounters::RankCounters(events::EventPlan plan, pid_t pid)
+    : plan_(std::move(plan)), pid_(pid), ended_(plan_.counters.size()) {
   const auto is_opened = [&](std::uint32_t counter) { return counter < plan_.opened_counters(); };
   if (!std::all_of(plan_.twins.begin(), plan_.twins.end(), is_opened))
     throw std::runtime_error("a rank's plan of events is damaged");
@@ -83,11 +84,23 @@ void RankCounters::adopt(const link::Counters& message, std::vector<FileDescript
                                      ? part->second
                                      : events::CounterSet::adopt(plan_, std::move(descriptors));
       return;
+    case News::cpu_time:
+      if (message.readings.size() == 1 && plan_.counters.size() == 1)
+        cpu_ns_before_ = message.readings[0].value;
+      return;
   }
 }
 
+RankCounters::Readings RankCounters::read_cpu_time() const {
+  clockid_t clock{};
+  if (!cpu_ns_before_ || ::clock_getcpuclockid(pid_, &clock) != 0) return last_cpu_time_;
+  if (const std::uint64_t now = read_nanoseconds(clock); now >= *cpu_ns_before_)
+    last_cpu_time_ = {{now - *cpu_ns_before_}};
+  return last_cpu_time_;
+}
+
 RankCounters::Readings RankCounters::read_parts() const {
-  if (!has_totals_) return {};
+  if (!has_totals_) return read_cpu_time();
   // Read first, so that time which passes meanwhile does not seem to be missing.
   Readings present(1);
   for (const auto& set : presence_) {

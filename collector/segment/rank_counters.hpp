@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "collector/journal/sections.hpp"
 #include "collector/segment/segment_index.hpp"
@@ -16,7 +17,7 @@ class RankCounters {
  public:
   using Readings = std::vector<events::CounterReading>;
 
-  explicit RankCounters(events::EventPlan plan);
+  RankCounters(events::EventPlan plan, pid_t pid);
 
   void adopt(const link::Counters& message, std::vector<FileDescriptor> descriptors);
   void drop(segment::RecordId thread) { threads_.erase(thread); }
@@ -35,12 +36,16 @@ class RankCounters {
                 std::vector<pages::EventCell>& cells) const;
 
  private:
+  Readings read_cpu_time() const;
   Readings read_parts() const;
   Readings read_set_of(const SegmentIndex::Thread& thread) const;
   std::vector<segment::SetAside::Snapshot> set_aside_by(const SegmentIndex::Thread& thread) const;
   Readings read_set_aside(const SegmentIndex& index) const;
 
   events::EventPlan plan_;
+  pid_t pid_;
+  std::optional<std::uint64_t> cpu_ns_before_;
+  mutable Readings last_cpu_time_;  // which cannot be read once the rank has gone
   std::map<std::uint64_t, std::shared_ptr<events::CounterSet>> parts_;
   Readings ended_;  // the sums of the parts whose threads have ended
   std::uint64_t parts_begun_ = 0;

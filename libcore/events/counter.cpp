@@ -19,6 +19,10 @@ bool is_clock(const Counter& counter) {
          (counter.config == PERF_COUNT_SW_TASK_CLOCK || counter.config == PERF_COUNT_SW_CPU_CLOCK);
 }
 
+bool is_task_clock(const Counter& counter) {
+  return counter.type == PERF_TYPE_SOFTWARE && counter.config == PERF_COUNT_SW_TASK_CLOCK;
+}
+
 bool uses_core_pmu(const Counter& counter) {
   if (counter.type < PERF_TYPE_MAX) {
     return counter.type == PERF_TYPE_HARDWARE || counter.type == PERF_TYPE_HW_CACHE ||

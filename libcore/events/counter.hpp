@@ -57,6 +57,8 @@ struct Counter {
 bool counts_the_same(const Counter& first, const Counter& second);
 // Whether it counts the nanoseconds for which its thread runs.
 bool is_clock(const Counter& counter);
+// Whether it is the task clock, for which the CPU time of a process can stand in.
+bool is_task_clock(const Counter& counter);
 // Whether it takes one of the few counters of a core's PMU.
 bool uses_core_pmu(const Counter& counter);
 // Whether it would always read 0 if the kernel's share were left out.

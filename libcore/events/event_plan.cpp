@@ -22,7 +22,8 @@ constexpr std::size_t max_plan_kilobytes = 96;
 class Planner {
  public:
   explicit Planner(bool multiplex)
-      : catalogue_(Catalogue::from_environment()), schedule_({.multiplex = multiplex}) {}
+      : catalogue_(Catalogue::from_environment()),
+        schedule_({.multiplex = multiplex, .trusts_task_clock = true}) {}
 
   bool add(const ListedEvent& listed) {
     PlannedEvent& event = events_.emplace_back();

@@ -1,6 +1,7 @@
 #include "libcore/events/schedule.hpp"
 
 #include <algorithm>
+#include <cerrno>
 
 #include "libcore/events/counter_fit.hpp"
 #include "libcore/events/counter_group.hpp"
@@ -14,6 +15,14 @@ bool may_share_group(const Counter& first, const Counter& second) {
   if (is_clock(first) || is_clock(second)) return counts_the_same(first, second);
   if (uses_core_pmu(first)) return uses_core_pmu(second);
   return first.type == second.type;
+}
+
+// Every kernel has the task clock, so only permission is in doubt. That is checked before the event
+// is looked up, and an event that does not exist is refused without the wait of a host's first.
+bool is_permitted(Counter counter) {
+  counter.config = UINT32_MAX;
+  const auto refusal = try_group({&counter, 1}, false);
+  return refusal && refusal->error_number == ENOENT;
 }
 
 }  // namespace
@@ -102,7 +111,10 @@ std::optional<Refusal> Schedule::join(std::size_t group, Entry& entry,
     entry.places[input] = {group, member};
   }
   if (members.size() > groups_[group].size()) {
-    if (auto refusal = try_group(members, rules_.run_trials)) return refusal;
+    const bool is_trusted =
+        rules_.trusts_task_clock && is_task_clock(members[0]) && is_permitted(members[0]);
+    if (auto refusal = is_trusted ? std::nullopt : try_group(members, rules_.run_trials))
+      return refusal;
     groups_[group] = std::move(members);
   }
   return std::nullopt;

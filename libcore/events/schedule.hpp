@@ -16,6 +16,8 @@ class Schedule {
     bool multiplex = true;
     // Whether a group must be seen to run, and not only to open. See try_group.
     bool run_trials = true;
+    // Whether to take the kernel's word for the task clock, which spares a host's first event.
+    bool trusts_task_clock = false;
   };
 
   explicit Schedule(Rules rules) : rules_(rules) {}

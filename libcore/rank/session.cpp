@@ -101,7 +101,7 @@ Mode make_session(Occasion occasion) {
   publish_measured_activities(*the_session);
   publish_early_incidents();
   own_read_total = &the_session.load()->segment.header().own_read_bytes;
-  count_all_threads(*the_session);
+  count_all_threads(*the_session, occasion == Occasion::mpi_init);
   // A rank gets the handler after MPI_Init.
   const Session& made = *the_session;
   if (made.settings.crash_stack && occasion == Occasion::region && made.signs.launcher.empty())
@@ -140,7 +140,10 @@ bool confirm_session(Session& session, int world_rank, int world_size) noexcept 
     session.segment_file = {};
     if (!failure.empty()) session.unsaid.push_back("not profiling this job: " + failure);
     say_unsaid(session, world_rank == 0);
-    if (failure.empty()) return true;
+    if (failure.empty()) {
+      count_after_mpi_init(session);
+      return true;
+    }
   } catch (...) {
     print_line("not profiling this rank: out of memory");
   }

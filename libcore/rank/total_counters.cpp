@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "libcore/rank/crash_handler.hpp"
 #include "libcore/rank/interlude.hpp"
@@ -105,6 +106,26 @@ void count_this_thread(Session& session, bool may_have_part) {
   totals.parts[tid] = {number, std::move(set)};
 }
 
+// The session's mutex must be held.
+void open_totals(Session& session) {
+  const auto& counters = session.plan.counters;
+  TotalCounters& totals = session.totals;
+  totals.ended.resize(counters.size());
+  const bool one_by_one = treatment != NewThreads::unseen &&
+                          std::any_of(counters.begin(), counters.end(), takes_hardware) &&
+                          ::pthread_key_create(&end_of_thread, at_end_of_thread) == 0;
+  if (treatment != NewThreads::unseen)
+    treatment = one_by_one ? NewThreads::listing : NewThreads::ignored;
+  const std::vector<pid_t> tids = list_threads(::getpid());
+  const auto count = [&](pid_t tid) { return count_existing_thread(session, tid); };
+  totals.are_whole = std::all_of(tids.begin(), tids.end(), count) && !totals.parts.empty();
+  if (one_by_one) treatment = totals.are_whole ? NewThreads::counted : NewThreads::ignored;
+  if (totals.are_whole) return;
+  // A total that lacks a thread would be wrong, so there is none.
+  totals = {};
+  count_incident(segment::Incident::uncounted_thread);
+}
+
 }  // namespace
 
 NewThreads new_threads() noexcept {
@@ -129,27 +150,29 @@ void count_new_thread(NewThreads when_made) noexcept {
   }
 }
 
-void count_all_threads(Session& session) {
+void count_all_threads(Session& session, bool mpi_is_starting) {
   const auto& counters = session.plan.counters;
   counts_outside_mpi = !session.plan.twins.empty();
   if (counters.empty()) return;
   const std::lock_guard lock(session.mutex);
-  TotalCounters& totals = session.totals;
-  totals.ended.resize(counters.size());
-  const bool one_by_one = treatment != NewThreads::unseen &&
-                          std::any_of(counters.begin(), counters.end(), takes_hardware) &&
-                          ::pthread_key_create(&end_of_thread, at_end_of_thread) == 0;
-  if (treatment != NewThreads::unseen)
-    treatment = one_by_one ? NewThreads::listing : NewThreads::ignored;
-  const std::vector<pid_t> tids = list_threads(::getpid());
-  const auto count = [&](pid_t tid) { return count_existing_thread(session, tid); };
-  totals.are_whole = std::all_of(tids.begin(), tids.end(), count) && !totals.parts.empty();
-  if (one_by_one) treatment = totals.are_whole ? NewThreads::counted : NewThreads::ignored;
-  if (!totals.are_whole) {
-    // A total that lacks a thread would be wrong, so there is none.
-    totals = {};
-    count_incident(segment::Incident::uncounted_thread);
+  if (mpi_is_starting && counters.size() == 1 && events::is_task_clock(counters[0])) {
+    session.totals.cpu_ns_before = read_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+  } else {
+    open_totals(session);
   }
+  hand_over_counters(session);
+}
+
+void count_after_mpi_init(Session& session) {
+  TotalCounters& totals = session.totals;
+  const auto before = std::exchange(totals.cpu_ns_before, std::nullopt);
+  if (!before) return;
+  open_totals(session);
+  if (!totals.are_whole) return;
+  events::CounterReading counted;
+  for (const auto& [tid, part] : totals.parts) part.set->add_to({&counted, 1});
+  const std::uint64_t used = read_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - *before;
+  totals.ended[0].value = used - std::min(used, counted.value);
   hand_over_counters(session);
 }
 
@@ -157,6 +180,8 @@ void hand_over_counters(Session& session) {
   const TotalCounters& totals = session.totals;
   bool are_whole = totals.are_whole;
   bool lack_thread = totals.lack_thread;
+  if (totals.cpu_ns_before)
+    session.collector.send({.news = News::cpu_time, .readings = {{*totals.cpu_ns_before}}}, {});
   for (const auto& [tid, part] : totals.parts) {
     if (!send_set(session, {News::part, part.number}, part.set.get())) lack_thread = true;
   }

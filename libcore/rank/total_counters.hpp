@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "libcore/events/counter_set.hpp"
@@ -32,11 +33,18 @@ struct TotalCounters {
   std::uint64_t parts_begun = 0;
   std::vector<events::CounterReading> ended;  // the sums of the parts that have ended
   bool are_whole = false;                     // each thread that was there at the start has a part
+  // While the task clock waits for the end of MPI_Init: the process's CPU time when that began.
+  std::optional<std::uint64_t> cpu_ns_before;
   bool lack_thread = false;                   // a later one is in neither `parts` nor `ended`
 };
 
 // Call it once, on the thread that starts the session.
-void count_all_threads(Session& session);
+//
+// Whoever opens a host's first perf event waits 10 to 23 ms for the kernel. If the only event is the
+// task clock, the process's CPU time stands in during MPI_Init, while the collector does that.
+void count_all_threads(Session& session, bool mpi_is_starting);
+// Opens the task clock, if that has waited. The session's mutex must be held.
+void count_after_mpi_init(Session& session);
 
 // Sends all of the process's counters to a collector that has only now been greeted. The session's
 // mutex must be held.

@@ -120,7 +120,7 @@ class Collector {
 
  private:
   SegmentIndex index_;
-  RankCounters counters_{{.events = {{.measured = true, .formula = {{}}}}, .counters = {{}}}};
+  RankCounters counters_{{.events = {{.measured = true, .formula = {{}}}}, .counters = {{}}}, 0};
   SegmentReading reading_;
 };
 
