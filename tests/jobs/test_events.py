@@ -1,16 +1,20 @@
 """The events of MPITALLY_EVENTS in profiles and reports."""
 
+import contextlib
 import csv
 import io
 import json
 import os
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
-from harness import OPENMPI, our_lines, run
+from endings import await_collectors, processes
+from harness import OPENMPI, TIME_LIMIT, our_lines, run, started, wait_until
 from machine import breakpoint_refusal, pmu_refusal
+from made_host import rows_so_far
 from ordinary_user import as_nobody, paranoia
 from scenes import refusing
 
@@ -52,6 +56,35 @@ def test_the_task_clock_is_cpu_time_within_the_regions_time(product, program, ev
         assert on_cpu[name] <= 1.01 * float(row["seconds"]) + 1e-6, name
     assert on_cpu["asleep"] < 0.5 * float(rows["asleep"]["seconds"])
     assert on_cpu["busy"] >= 0.048
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_ranks_task_clock_begins_with_mpi_init_even_if_that_never_returns(product, is_killed):
+    def cpu_seconds():
+        rows = rows_so_far(product, "ranks")
+        return 1e-9 * float(rows[0]["task-clock"] or "nan") if rows else float("nan")
+
+    command = [*OPENMPI.launch(2), product.build("busy_start.c")]
+    env = {"MPITALLY_OUTPUT": "profile.h5", "MPITALLY_EVENTS": "task-clock"}
+    with started(command, {**env, "MPITALLY_INTERVAL": "0.1", "MPITALLY_WAIT": "2"}) as job:
+        wait_until(lambda: cpu_seconds() >= 0, "rank 0 to be in MPI_Init", pause=0.1)
+        early = cpu_seconds()
+        Path("work").touch()
+        wait_until(lambda: cpu_seconds() >= 0.3, "its thread's work", pause=0.1)
+        if is_killed:
+            for pid in set(processes("busy_start")) - {job.pid}:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+        else:
+            Path("go").touch()
+        out, _ = job.communicate(timeout=TIME_LIMIT)
+    await_collectors()
+    assert early < 0.3
+    if is_killed:
+        assert product.table("ranks")[0]["state"] == "partial" and cpu_seconds() >= 0.3
+    else:
+        # The task clock also has the time that a hypervisor stole, and CPU time does not.
+        assert float(out) - 0.03 < cpu_seconds() < float(out) + 0.25 and float(out) > 0.6
 
 
 def test_a_region_pair_with_the_task_clock_makes_no_system_call(product, program):

@@ -169,6 +169,17 @@ def test_the_task_clock_is_read_from_the_kernel_only_after_a_switch(product):
     assert {step: faults for step, (_, _, faults) in steps.items() if faults > 2} == {}
 
 
+def test_the_task_clock_is_opened_only_once_mpi_has_started(product, counters):
+    """A host's first perf event blocks its opener for an RCU grace period."""
+    tracing = ["strace", "-o", "trace", "-e", "trace=perf_event_open,clone,clone3"]
+    Path("go").touch()
+    command = [*OPENMPI.launch(1), *tracing, product.build("after_finalize.c")]
+    product.profile(command, {"MPITALLY_EVENTS": "task-clock"})
+    trace = Path("trace").read_text()
+    first_open = re.search(r"(?m)^perf_event_open.* = \d+$", trace)
+    assert first_open.start() > trace.rindex("CLONE_THREAD")
+
+
 def test_no_table_of_descriptors_has_to_grow_once_there_are_threads(product):
     """Each growth would block the rank or its collector for an RCU grace period."""
 
