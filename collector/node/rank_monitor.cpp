@@ -92,6 +92,7 @@ void RankMonitor::take_reading() {
     status_.ending = Ending::aborted;
     status_.exit_code = *reading_.abort_code;
   }
+  counters_.note_cpu_time();
   const RankCounters::Readings totals = counters_.read_totals(index_);
   counters_.evaluate(totals, totals,
                      static_cast<double>(count(status_.now.age)) * clock_.seconds_per_tick,
@@ -274,6 +275,7 @@ void RankMonitor::glance() {
   const std::uint64_t began_ns = read_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
   clock_.seconds_per_tick = seconds_per_tick(hello_.start, ClockAnchor::now(clock_.source));
   if (clock_.seconds_per_tick <= 0) return;
+  counters_.note_cpu_time();
   const Suspensions suspensions = suspensions_.so_far();
   const bool was_stopped =
       std::exchange(suspended_at_glance_, suspensions.seconds) != suspensions.seconds;

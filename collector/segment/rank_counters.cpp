@@ -87,20 +87,21 @@ void RankCounters::adopt(const link::Counters& message, std::vector<FileDescript
     case News::cpu_time:
       if (message.readings.size() == 1 && plan_.counters.size() == 1)
         cpu_ns_before_ = message.readings[0].value;
+      note_cpu_time();
       return;
   }
 }
 
-RankCounters::Readings RankCounters::read_cpu_time() const {
+void RankCounters::note_cpu_time() {
   clockid_t clock{};
-  if (!cpu_ns_before_ || ::clock_getcpuclockid(pid_, &clock) != 0) return last_cpu_time_;
+  if (!cpu_ns_before_ || has_totals_ || pid_ <= 0 || ::clock_getcpuclockid(pid_, &clock) != 0)
+    return;
   if (const std::uint64_t now = read_nanoseconds(clock); now >= *cpu_ns_before_)
-    last_cpu_time_ = {{now - *cpu_ns_before_}};
-  return last_cpu_time_;
+    cpu_time_ = {{now - *cpu_ns_before_}};
 }
 
 RankCounters::Readings RankCounters::read_parts() const {
-  if (!has_totals_) return read_cpu_time();
+  if (!has_totals_) return {};
   // Read first, so that time which passes meanwhile does not seem to be missing.
   Readings present(1);
   for (const auto& set : presence_) {
@@ -157,6 +158,7 @@ RankCounters::Readings RankCounters::read_set_aside(const SegmentIndex& index) c
 }
 
 RankCounters::Readings RankCounters::read_totals(const SegmentIndex& index) const {
+  if (!has_totals_ && index.header().phase.observe() < segment::Phase::running) return cpu_time_;
   if (plan_.twins.empty()) return read_parts();
   const Readings aside = read_set_aside(index);
   Readings sums = read_parts();

@@ -20,6 +20,9 @@ class RankCounters {
   RankCounters(events::EventPlan plan, pid_t pid);
 
   void adopt(const link::Counters& message, std::vector<FileDescriptor> descriptors);
+  // Within MPI_Init, the rank's CPU time may stand in for its task clock. Unlike a counter, that
+  // cannot be read once the rank has gone.
+  void note_cpu_time();
   void drop(segment::RecordId thread) { threads_.erase(thread); }
 
   // Whether an MPI call reads the counters twice, and so costs as much as a region does.
@@ -36,7 +39,6 @@ class RankCounters {
                 std::vector<pages::EventCell>& cells) const;
 
  private:
-  Readings read_cpu_time() const;
   Readings read_parts() const;
   Readings read_set_of(const SegmentIndex::Thread& thread) const;
   std::vector<segment::SetAside::Snapshot> set_aside_by(const SegmentIndex::Thread& thread) const;
@@ -45,7 +47,7 @@ class RankCounters {
   events::EventPlan plan_;
   pid_t pid_;
   std::optional<std::uint64_t> cpu_ns_before_;
-  mutable Readings last_cpu_time_;  // which cannot be read once the rank has gone
+  Readings cpu_time_;  // since then
   std::map<std::uint64_t, std::shared_ptr<events::CounterSet>> parts_;
   Readings ended_;  // the sums of the parts whose threads have ended
   std::uint64_t parts_begun_ = 0;

@@ -29,7 +29,7 @@ bool takes_hardware(const events::Counter& counter) {
   return counter.type == PERF_TYPE_BREAKPOINT || events::uses_core_pmu(counter);
 }
 
-// These four need the session's mutex to be held.
+// These five need the session's mutex to be held.
 
 bool send_set(Session& session, const link::Counters& message, const CounterSet* set) {
   return set != nullptr && set->is_intact() && session.collector.send(message, set->descriptors());
@@ -57,6 +57,22 @@ bool count_existing_thread(Session& session, pid_t tid) {
   if (!presence) return errno == ESRCH;
   totals.presence.push_back(std::move(presence));
   return true;
+}
+
+// A thread that is born while the sets are being opened may have inherited one or not. Only a new
+// start tells.
+bool count_existing_threads(Session& session) {
+  const auto count = [&](pid_t tid) { return count_existing_thread(session, tid); };
+  std::vector<pid_t> tids = list_threads(::getpid());
+  for (int attempts_left = 3; std::ranges::all_of(tids, count); --attempts_left) {
+    if (treatment == NewThreads::listing || attempts_left == 0) return true;
+    const std::vector<pid_t> before = std::exchange(tids, list_threads(::getpid()));
+    const auto is_old = [&](pid_t tid) { return std::ranges::count(before, tid) != 0; };
+    if (std::ranges::all_of(tids, is_old)) return true;
+    session.totals.parts.clear();
+    session.totals.parts_begun = 0;
+  }
+  return false;
 }
 
 void end_part(Session& session, pid_t tid) {
@@ -116,9 +132,7 @@ void open_totals(Session& session) {
                           ::pthread_key_create(&end_of_thread, at_end_of_thread) == 0;
   if (treatment != NewThreads::unseen)
     treatment = one_by_one ? NewThreads::listing : NewThreads::ignored;
-  const std::vector<pid_t> tids = list_threads(::getpid());
-  const auto count = [&](pid_t tid) { return count_existing_thread(session, tid); };
-  totals.are_whole = std::all_of(tids.begin(), tids.end(), count) && !totals.parts.empty();
+  totals.are_whole = count_existing_threads(session) && !totals.parts.empty();
   if (one_by_one) treatment = totals.are_whole ? NewThreads::counted : NewThreads::ignored;
   if (totals.are_whole) return;
   // A total that lacks a thread would be wrong, so there is none.

@@ -35,13 +35,14 @@ struct TotalCounters {
   bool are_whole = false;                     // each thread that was there at the start has a part
   // While the task clock waits for the end of MPI_Init: the process's CPU time when that began.
   std::optional<std::uint64_t> cpu_ns_before;
-  bool lack_thread = false;                   // a later one is in neither `parts` nor `ended`
+  bool lack_thread = false;  // a later one is in neither `parts` nor `ended`
 };
 
 // Call it once, on the thread that starts the session.
 //
-// Whoever opens a host's first perf event waits 10 to 23 ms for the kernel. If the only event is the
-// task clock, the process's CPU time stands in during MPI_Init, while the collector does that.
+// Whoever opens a host's first perf event waits 10 to 23 ms for the kernel. If the only event is
+// the task clock, the process's CPU time stands in during MPI_Init, while the collector's sampler
+// does that.
 void count_all_threads(Session& session, bool mpi_is_starting);
 // Opens the task clock, if that has waited. The session's mutex must be held.
 void count_after_mpi_init(Session& session);

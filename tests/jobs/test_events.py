@@ -16,7 +16,7 @@ from harness import OPENMPI, TIME_LIMIT, our_lines, run, started, wait_until
 from machine import breakpoint_refusal, pmu_refusal
 from made_host import rows_so_far
 from ordinary_user import as_nobody, paranoia
-from scenes import refusing
+from scenes import notes, refusing
 
 pytestmark = pytest.mark.usefixtures("counters")
 
@@ -85,6 +85,34 @@ def test_a_ranks_task_clock_begins_with_mpi_init_even_if_that_never_returns(prod
     else:
         # The task clock also has the time that a hypervisor stole, and CPU time does not.
         assert float(out) - 0.03 < cpu_seconds() < float(out) + 0.25 and float(out) > 0.6
+
+
+def with_opens_tampered(product, how):
+    """A job whose second perf_event_open is that of its main thread's task clock."""
+    if not shutil.which("strace"):
+        pytest.skip("needs strace")
+    tracing = ["strace", "-o", "trace", "-e", "trace=perf_event_open"]
+    tampering = ["-e", f"inject=perf_event_open:{how}:when=2"]
+    command = [*OPENMPI.launch(1), *tracing, *tampering, product.build("born_in_init.c")]
+    return started(command, {"MPITALLY_OUTPUT": "profile.h5", "MPITALLY_EVENTS": "task-clock"})
+
+
+def test_a_thread_is_counted_that_is_born_while_the_kernel_delays_the_first_event(product):
+    with with_opens_tampered(product, "delay_enter=500000") as job:
+        trace = Path("trace")
+        wait_until(lambda: trace.exists() and trace.read_text().count("open(") > 1, "the event")
+        Path("now").touch()
+        job.communicate(timeout=TIME_LIMIT)
+    assert float(product.table("ranks")[0]["task-clock"]) >= 0.29e9
+
+
+def test_cpu_time_does_not_stand_in_for_a_task_clock_that_cannot_be_opened(product):
+    Path("now").touch()
+    with with_opens_tampered(product, "error=EMFILE") as job:
+        job.communicate(timeout=TIME_LIMIT)
+    (rank,) = product.table("ranks")
+    assert (rank["state"], rank["task-clock"]) == ("complete", "")
+    assert "its events are not counted" in notes("events")
 
 
 def test_a_region_pair_with_the_task_clock_makes_no_system_call(product, program):

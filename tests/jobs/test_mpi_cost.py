@@ -171,6 +171,8 @@ def test_the_task_clock_is_read_from_the_kernel_only_after_a_switch(product):
 
 def test_the_task_clock_is_opened_only_once_mpi_has_started(product, counters):
     """A host's first perf event blocks its opener for an RCU grace period."""
+    if not shutil.which("strace"):
+        pytest.skip("needs strace")
     tracing = ["strace", "-o", "trace", "-e", "trace=perf_event_open,clone,clone3"]
     Path("go").touch()
     command = [*OPENMPI.launch(1), *tracing, product.build("after_finalize.c")]

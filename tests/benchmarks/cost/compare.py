@@ -109,6 +109,7 @@ def tools_from(options):
     if options.parts:
         yield from floors(options)
         yield Tool("no events", wrappers | {"MPITALLY_EVENTS": "none"})
+        yield Tool("two events", wrappers | {"MPITALLY_EVENTS": TWO_EVENTS})
         yield Tool("idle collector", wrappers | IDLE_COLLECTOR)
         for probe in ("none", *PROBES):
             yield Tool(f"probes={probe}", wrappers | {"MPITALLY_PROBES": probe})
