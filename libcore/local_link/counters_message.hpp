@@ -24,7 +24,8 @@ struct Counters {
     missed,
     // The regions of `thread` read `set`, or else the set whose descriptors this carries.
     regions,
-    // The one counter is the task clock, and is opened only after MPI_Init. Until `whole`, the total
+    // The one counter is the task clock, and is opened only after MPI_Init. Until `whole`, the
+    // total
     // is the process's CPU time less the one of `readings`.
     cpu_time,
   };
