@@ -21,8 +21,8 @@ ALLOWED = [
     # A virtual machine may have no counters, and a kernel may forbid them.
     "perf_event_open is refused|this machine has (no breakpoints|no PMU|a PMU)|this kernel ",
     "the real PAPI lacks the events",
-    # The CPUs are what they are.
-    "needs (x86-64|AVX|two CPUs)",
+    # The processors are what they are.
+    "needs (x86-64|AVX|two CPUs|an NVIDIA GPU|a machine without NVIDIA's driver)",
     # Open MPI 4 has no sessions, and version 5 no fork agent.
     "this MPI has no sessions|this Open MPI has no orte_fork_agent",
     # Without the profiler, too: some kernels lay out memory where a sanitizer wants its own.

@@ -19,6 +19,7 @@ SOURCE = Path(__file__).resolve().parents[1]
 CONFIGURATION = SOURCE / ".ci/clang-tidy.yaml"
 NEEDS_A_TESTS_HEADER = {
     "call_counter.c",
+    "cupti_stand_in.c",
     "full_unwind.c",
     "kokkos.cpp",
     "nvml_stand_in.c",

@@ -42,6 +42,16 @@ provide_nvml() {
   fi
 }
 
+# The real CUPTI, and the headers for a stand-in.
+provide_cupti() {
+  local folder
+  folder=targets/$(uname -m | sed s/aarch64/sbsa/)-linux
+  if [ -z "${MPITALLY_TEST_CUPTI:-}" ] &&
+    from_conda_forge cupti 'cuda-cupti-dev=13 cuda-cudart-dev cuda-crt' "$folder/include/cupti.h"; then
+    export MPITALLY_TEST_CUPTI=$tools/cupti/$folder
+  fi
+}
+
 provide_nvtx() {
   local header=targets/$HOSTTYPE-linux/include/nvtx3/nvToolsExt.h
   if [ -z "${MPITALLY_TEST_NVTX:-}" ] && from_conda_forge nvtx cuda-nvtx-dev "$header"; then

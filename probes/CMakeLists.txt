@@ -17,5 +17,5 @@ endfunction()
 mpitally_add_core_probe(io)
 mpitally_add_probe(crash abort raise __assert_fail)
 
-mpitally_sources(sources . annotations opencl openmp)
+mpitally_sources(sources . annotations cuda gpus opencl openmp)
 target_sources(mpitally_core PRIVATE ${sources})

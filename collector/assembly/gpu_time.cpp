@@ -9,6 +9,7 @@
 #include "collector/sampling/code_category.hpp"
 #include "collector/store/gpu_code.hpp"
 #include "collector/store/stack_text.hpp"
+#include "collector/symbols/readable_name.hpp"
 #include "libcore/tables/activity.hpp"
 
 namespace mpitally {
@@ -200,6 +201,31 @@ bool settle_gpu_threads(Profile& profile, RankRow& rank, GpuThreads& threads) {
   return has_estimate;
 }
 
+// CUDA gives the linker's names. Those of a kernel's overloads become one.
+void name_kernels(Profile& profile) {
+  std::vector<GpuCommandRow>& rows = profile.gpu_commands.edit().rows;
+  std::map<std::tuple<std::int32_t, std::int32_t, std::int32_t, std::string>, std::size_t> places;
+  std::map<std::string, std::string> names;
+  for (GpuCommandRow& row : std::exchange(rows, {})) {
+    if (row.name.starts_with("_Z")) {
+      std::string& name = names[row.name];
+      if (name.empty()) name = readable_name(row.name, false);
+      row.name = name;
+    }
+    const auto [place, is_new] =
+        places.try_emplace({row.rank, row.region_id, row.device, row.name}, rows.size());
+    if (is_new) {
+      rows.push_back(std::move(row));
+      continue;
+    }
+    GpuCommandRow& sum = rows[place->second];
+    sum.seconds += row.seconds;
+    // A damaged segment may hold any count.
+    __builtin_add_overflow(sum.calls, row.calls, &sum.calls);
+    __builtin_add_overflow(sum.timed_calls, row.timed_calls, &sum.timed_calls);
+  }
+}
+
 void mark_untimed_commands(Assembly& assembly) {
   std::int32_t noted = -1;
   for (GpuCommandRow& row : assembly.profile.gpu_commands.edit().rows) {
@@ -209,7 +235,7 @@ void mark_untimed_commands(Assembly& assembly) {
       assembly.note(
           "gpu",
           "Some kernels or copies were counted but not timed: their queue was made before "
-          "MPI_Init, they failed, too many were waiting, or their end was not seen.",
+          "MPI_Init, they failed, too many were waiting, or the runtime did not report their end.",
           row.rank);
     }
   }
@@ -248,6 +274,7 @@ PartStep gpu_time_step(Assembly& assembly) {
   const bool has_runtime = std::ranges::any_of(
       frames, [](const GpuFrame& frame) { return frame.runtime != GpuCode::none; });
   return {[&assembly, has_runtime, frames = std::move(frames)] {
+    name_kernels(assembly.profile);
     mark_untimed_commands(assembly);
     if (has_runtime) settle_gpu_time(assembly, frames);
   }};

@@ -48,6 +48,16 @@ constexpr IncidentNote incident_notes[] = {
     {"openmp",
      "Another OpenMP tool was present. A runtime takes only one OMPT tool, so mpitally stood aside "
      "and did not time that runtime's constructs."},
+    {"gpu",
+     "CUDA's kernels and copies were not measured: libcupti of CUDA 12 or 13 could not be loaded. "
+     "Set MPITALLY_CUPTI to its path."},
+    {"gpu",
+     "CUDA's kernels and copies were not measured: CUPTI would not start. There may be no GPU "
+     "driver that works with this libcupti."},
+    {"gpu", "CUDA's kernels and copies were not measured: another tool was using CUPTI."},
+    {"gpu",
+     "CUDA's latest kernels and copies may be missing: the rank had not reached MPI_Finalize, or "
+     "the program took CUPTI over."},
 };
 static_assert(std::size(incident_notes) == segment::incident_kinds);
 

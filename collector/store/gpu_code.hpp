@@ -11,8 +11,8 @@ namespace mpitally {
 enum class GpuCode : std::uint8_t { none, cuda_or_hip, opencl };
 
 inline GpuCode gpu_code_of(const SymbolRow& symbol) {
-  constexpr std::string_view vendors[] = {"libcuda.so", "libcudart", "libamdhip64", "libhsakmt",
-                                          "libhsa-runtime"};
+  constexpr std::string_view vendors[] = {"libcuda.so", "libcudart",      "libamdhip64",
+                                          "libhsakmt",  "libhsa-runtime", "libcupti"};
   constexpr std::string_view opencl[] = {"libOpenCL",       "libpocl",   "libnvidia-opencl",
                                          "libamdocl",       "libigdrcl", "libintelocl",
                                          "libRusticlOpenCL"};

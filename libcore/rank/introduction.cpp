@@ -39,6 +39,7 @@ constexpr const char* recorded_variables[] = {
     "PBS_QUEUE",
     "LOADEDMODULES",
     "MPITALLY_CRASH_STACK",
+    "MPITALLY_CUPTI",
 };
 
 constexpr std::size_t max_command_bytes = 16 << 10;

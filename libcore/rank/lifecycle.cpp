@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "libcore/rank/crash_handler.hpp"
+#include "libcore/rank/cuda_probe.hpp"
 #include "libcore/rank/file_probe.hpp"
 #include "libcore/rank/interlude.hpp"
 #include "libcore/rank/last_words.hpp"
@@ -40,6 +41,8 @@ void mpi_initialised(int world_rank, int world_size, const char* library,
     header.concurrent.set(concurrent ? 1 : 0);
     std::snprintf(header.mpi_library, sizeof header.mpi_library, "%s", library);
     if (probes.has(Probe::stacks)) watch_for_mpi_errors();
+    if (session->settings.cupti && probes.has(Probe::gpu))
+      start_cuda_probe(*session->settings.cupti);
     if (session->settings.crash_stack) catch_crashes();
     mark_run_edge(*session, RunEdge::start);
     header.running_since.set(read_clock(session->clock));
@@ -53,6 +56,7 @@ void mpi_finalising() noexcept {
   mark_run_edge(*session, RunEdge::end);
   session->segment.header().finalising_since.set(read_clock(session->clock));
   session->segment.header().phase.publish(Phase::finalising);
+  finish_cuda_probe();
   const Interlude interlude;
   try {
     session->collector.announce_finalising();

@@ -19,7 +19,7 @@
 namespace mpitally::segment {
 
 inline constexpr std::uint64_t magic = 0x796c6c6174'69706d;  // "mpitally"
-inline constexpr std::uint32_t version = 5;
+inline constexpr std::uint32_t version = 6;
 
 // Records start on cache lines, so that no two threads write to one.
 inline constexpr std::size_t alignment = 64;
@@ -54,8 +54,12 @@ enum class Incident : std::uint32_t {
   muted_range,
   other_annotation_tool,
   other_openmp_tool,
+  no_cupti,
+  no_cuda_driver,
+  other_cupti_tool,
+  cupti_records_missing,
 };
-inline constexpr std::size_t incident_kinds = 13;
+inline constexpr std::size_t incident_kinds = 17;
 
 struct alignas(alignment) Header {
   std::uint64_t magic;

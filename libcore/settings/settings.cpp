@@ -93,6 +93,14 @@ constexpr Setting known_settings[] = {
      [](Settings& settings, const std::string& text) {
        return assign_within(settings.crash_stack, parse_switch(text), false, true);
      }},
+    {"MPITALLY_CUPTI", "0, 1 or the path of libcupti",
+     [](Settings& settings, const std::string& text) {
+       const auto is_on = parse_switch(text);
+       if (is_on.value_or(false)) settings.cupti = "";
+       if (is_on || text.find('/') == std::string::npos) return is_on.has_value();
+       settings.cupti = from_starting_folder(meant_path(text));
+       return true;
+     }},
     {"MPITALLY_TRACE", "0 or 1",
      [](Settings& settings, const std::string& text) {
        return assign_within(settings.trace, parse_switch(text), false, true);

@@ -16,8 +16,9 @@ struct Settings {
   std::optional<std::string> events;
   std::uint64_t memory_bytes = 128 << 20;
   bool system_clock = false;
-  bool crash_stack = false;  // it handles fatal signals
-  std::string log_folder;    // for the collectors that it starts; empty for none
+  bool crash_stack = false;          // it handles fatal signals
+  std::optional<std::string> cupti;  // the library's path, or empty to look for it
+  std::string log_folder;            // for the collectors that it starts; empty for none
 
   // These travel to the collector.
   std::string output;         // a file or a folder; empty if not given

@@ -8,17 +8,8 @@
 #include <vector>
 
 #include "probes/opencl/call.hpp"
-#include "probes/opencl/interval_union.hpp"
 
 namespace mpitally::opencl {
-
-// Never freed. Only the thread that collects writes its times.
-struct Device {
-  std::int32_t number = 0;
-  GpuDeviceRow* row = nullptr;
-  IntervalUnion kernels;
-  IntervalUnion commands;
-};
 
 struct Queue {
   // The program's. An entry outlasts them, since the queue's events may.
@@ -31,9 +22,7 @@ struct Queue {
 // We hold one reference to its event.
 struct Pending {
   Word event;
-  GpuCommandRow* row;
-  Device* device;  // null outside the run
-  bool is_kernel;
+  gpus::Command command;
 };
 
 struct Lane {
@@ -46,8 +35,7 @@ struct Lane {
 struct Books {
   std::mutex mutex;
   std::map<Word, Queue> queues;
-  std::map<Word, Device*> devices;
-  std::int32_t device_count = 0;
+  std::map<Word, gpus::Device*> devices;  // never freed; only the thread that collects writes times
   std::map<Word, Lane> lanes;  // by queue; only the thread that collects removes anything
   std::atomic<std::size_t> pending = 0;
   std::atomic<bool> is_collecting = false;

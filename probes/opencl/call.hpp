@@ -1,12 +1,9 @@
 #pragma once
 
-#include "libcore/rank/tally.hpp"
+#include "probes/gpus/tallies.hpp"
 #include "probes/opencl/api.hpp"
 
 namespace mpitally::opencl {
-
-#define MPITALLY_TABLES "libcore/tables/gpu.def"
-#include "libcore/tables/tally_row.inc"
 
 // One call of the program's, on its way through the layer.
 struct Call {

@@ -1,21 +1,15 @@
 #include "probes/opencl/collection.hpp"
 
-#include <cmath>
 #include <cstring>
 
 #include "libcore/rank/interlude.hpp"
-#include "libcore/rank/session.hpp"
 
 namespace mpitally::opencl {
 namespace {
 
 constexpr std::size_t most_pending = 1 << 16;
 
-struct Finished {
-  Pending command;
-  std::uint64_t start;  // in the device's nanoseconds
-  std::uint64_t end;
-};
+using gpus::Finished;
 
 // One that has failed is finished too, and so is one that the runtime no longer knows.
 bool has_finished(Word event) {
@@ -40,13 +34,12 @@ void collect_lane(Word queue, Search search, std::vector<Finished>& finished) {
   Lane& lane = books->lanes.at(queue);
   const std::size_t depth = lane.is_in_order ? 1 : search == Search::quick ? quick_depth : SIZE_MAX;
   for (std::size_t at = 0; at < std::min(lane.commands.size(), depth);) {
-    Finished done{lane.commands[at], 0, 0};
-    const Word event = done.command.event;
+    Finished done{lane.commands[at].command, 0, 0};
+    const Word event = lane.commands[at].event;
     lock.unlock();
     const bool is_done = has_finished(event);
     if (is_done && ask(Function::clGetEventProfilingInfo, event, Info::command_start, done.start) &&
-        ask(Function::clGetEventProfilingInfo, event, Info::command_end, done.end) &&
-        done.start != 0 && done.start <= done.end)
+        ask(Function::clGetEventProfilingInfo, event, Info::command_end, done.end))
       finished.push_back(done);
     lock.lock();
     if (!is_done) {
@@ -61,35 +54,11 @@ void collect_lane(Word queue, Search search, std::vector<Finished>& finished) {
   }
 }
 
-void add_up(std::vector<Finished>& finished) {
-  const rank::Session* session = rank::current_session();
-  if (finished.empty() || session == nullptr) return;
-  const double tick =
-      1e9 * seconds_per_tick(session->hello.start, ClockAnchor::now(session->clock));
-  const auto ticks = [tick](std::uint64_t nanoseconds) {
-    return static_cast<std::uint64_t>(static_cast<double>(nanoseconds) / tick);
-  };
-  // A longer one is a fault of the device's clock.
-  const std::uint64_t longest =
-      2 * (read_nanoseconds(CLOCK_MONOTONIC) - session->hello.start.nanoseconds);
-  std::ranges::sort(finished, {}, &Finished::start);
-  for (const auto& [command, start, end] : finished) {
-    if (end - start > longest) continue;
-    command.row->seconds.add(ticks(end - start));
-    command.row->timed_calls.add(1);
-    Device* device = command.device;
-    if (device == nullptr) continue;
-    device->row->busy_seconds.add(ticks(device->commands.add(start, end)));
-    if (command.is_kernel) device->row->kernel_seconds.add(ticks(device->kernels.add(start, end)));
-    device->row->timed_calls.add(1);
-  }
-}
-
 bool collect_lanes(Search search) try {
   std::vector<Finished> finished;
   for (Word queue = next_lane(0); queue != 0; queue = next_lane(queue))
     collect_lane(queue, search, finished);
-  add_up(finished);
+  gpus::add_times(finished);
   return true;
 } catch (...) {
   return false;  // out of memory: those commands stay untimed

@@ -1,7 +1,6 @@
 #include "probes/opencl/commands.hpp"
 
 #include <cstring>
-#include <memory>
 #include <string>
 
 #include "libcore/rank/interlude.hpp"
@@ -11,9 +10,6 @@
 
 namespace mpitally::opencl {
 namespace {
-
-constinit rank::Tally<GpuCommandRow> command_tally;
-constinit rank::Tally<GpuDeviceRow> device_tally;
 
 std::string ask_for_text(Function function, Word object, Info info) {
   constexpr std::size_t longest = 1 << 20;
@@ -29,35 +25,21 @@ std::string ask_for_text(Function function, Word object, Info info) {
   return text;
 }
 
-std::string name_device(Word handle) {
-  std::string name = ask_for_text(Function::clGetDeviceInfo, handle, Info::device_name);
-  std::array<unsigned char, 16> uuid{};
-  if (!ask(Function::clGetDeviceInfo, handle, Info::device_uuid, uuid) || uuid == decltype(uuid){})
-    return name;
-  constexpr char digits[] = "0123456789abcdef";
-  name += " [";
-  for (const unsigned char byte : uuid) name.append({digits[byte / 16], digits[byte % 16]});
-  return name + ']';
-}
-
 // Null if there are too many.
-Device* device_of(rank::ThreadState& thread, Word queue) {
-  constexpr std::int32_t most_devices = 64;
+gpus::Device* device_of(rank::ThreadState& thread, Word queue) {
   Word handle = 0;
   if (!ask(Function::clGetCommandQueueInfo, queue, Info::queue_device, handle)) return nullptr;
   std::unique_lock lock(books->mutex);
   if (const auto known = books->devices.find(handle); known != books->devices.end())
     return known->second;
-  if (books->device_count >= most_devices) return nullptr;
+  if (!gpus::has_room_for_device()) return nullptr;
   lock.unlock();
-  const std::string name = name_device(handle);
-  auto device = std::make_unique<Device>();
+  const std::string model = ask_for_text(Function::clGetDeviceInfo, handle, Info::device_name);
+  gpus::Uuid uuid{};
+  if (!ask(Function::clGetDeviceInfo, handle, Info::device_uuid, uuid)) uuid = {};
   lock.lock();
-  Device*& entry = books->devices[handle];
-  if (entry != nullptr) return entry;
-  device->number = books->device_count++;
-  device->row = device_tally.row(thread, {.text = name, .number = device->number});
-  if (device->row != nullptr) entry = device.release();
+  gpus::Device*& entry = books->devices[handle];
+  if (entry == nullptr) entry = gpus::make_device(thread, model, uuid).release();
   return entry;
 }
 
@@ -67,23 +49,22 @@ bool is_within_the_run() {
 }
 
 // Its row is null if it could not be counted.
-Pending count_command(const Call& call, const Command& command) try {
+gpus::Command count_command(const Call& call, const Command& command) try {
   rank::ThreadState& thread = *call.thread;
-  Device* device = device_of(thread, call.arguments[0]);
+  gpus::Device* device = device_of(thread, call.arguments[0]);
   const std::string kernel =
       command.name != nullptr
           ? ""
           : ask_for_text(Function::clGetKernelInfo, call.arguments[1], Info::kernel_name);
-  GpuCommandRow* row = command_tally.row(
-      thread, {.region = thread.region,
-               .text = command.name != nullptr ? std::string_view(command.name) : kernel,
-               .number = device != nullptr ? device->number : -1});
+  gpus::GpuCommandRow* row =
+      gpus::command_row(thread, thread.region,
+                        command.name != nullptr ? std::string_view(command.name) : kernel, device);
   if (row == nullptr) return {};
   row->calls.add(1);
   row->bytes.add(command.bytes(call.arguments));
   if (!is_within_the_run()) device = nullptr;
   if (device != nullptr) device->row->calls.add_atomically(1);
-  return {0, row, device, command.is_kernel};
+  return {row, device, command.is_kernel};
 } catch (...) {
   return {};
 }
@@ -110,9 +91,8 @@ Word enqueue(const Call& call, const Command& command) {
       event = *as_pointer<Word>(event_place);
       if (event != 0 && as_int(pass_on(Function::clRetainEvent, {event})) != success) event = 0;
     }
-    Pending counted = count_command(call, command);
-    counted.event = event;
-    if (event != 0 && counted.row != nullptr) keep_command(queue, counted);
+    const gpus::Command counted = count_command(call, command);
+    if (event != 0 && counted.row != nullptr) keep_command(queue, {event, counted});
     if (event != 0 && counted.row == nullptr) pass_on(Function::clReleaseEvent, {event});
   }
   collect(call);

@@ -5,11 +5,8 @@
 
 namespace mpitally::opencl {
 
-inline constexpr char to_device[] = "copy to device";
-inline constexpr char to_host[] = "copy to host";
-inline constexpr char on_device[] = "copy on device";
+using gpus::filling, gpus::on_device, gpus::to_device, gpus::to_host;
 inline constexpr char shared_memory[] = "copy of shared memory";
-inline constexpr char filling[] = "fill memory";
 inline constexpr char mapping[] = "map memory";
 inline constexpr char unmapping[] = "unmap memory";
 inline constexpr char migration[] = "migrate memory";

@@ -17,7 +17,7 @@
 namespace mpitally::opencl {
 namespace {
 
-constinit rank::Tally<GpuCallRow> gpu_call_tally;
+constinit rank::Tally<gpus::GpuCallRow> gpu_call_tally;
 constinit std::atomic<bool> has_timed_a_call = false;
 
 // The thread is within the runtime, which may have called the program back.
@@ -79,7 +79,7 @@ using Handler = Word(const Call&);
 
   if (!has_timed_a_call.load(std::memory_order_relaxed) && !has_timed_a_call.exchange(true))
     rank::measure_activity(Activity::gpu);
-  GpuCallRow* row =
+  gpus::GpuCallRow* row =
       gpu_call_tally.row(*thread, {.text = name, .path = rank::current_path(*thread, caller)});
   rank::ActivityScope scope(*thread, Activity::gpu);
   const Word result = handler(call);
@@ -149,8 +149,7 @@ std::int32_t start_layer(std::uint32_t size, void* const* target, std::uint32_t*
   if (size < dispatch_entries || target == nullptr || own_size == nullptr || own == nullptr ||
       (beneath[finish] != target[finish] && is_in_a_loader(beneath[finish])))
     return invalid_value;
-  if (std::exchange(books, new Books{.device_count = books != nullptr ? books->device_count : 0}) ==
-      nullptr) {
+  if (std::exchange(books, new Books) == nullptr) {
     ::pthread_atfork([] { books->mutex.lock(); }, [] { books->mutex.unlock(); },
                      leave_parents_commands);
   }

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import shutil
 import struct
 import subprocess
 from pathlib import Path
@@ -36,6 +37,13 @@ def breakpoint_refusal():
 
 def pmu_refusal():
     return _refusal(HARDWARE, INSTRUCTIONS)
+
+
+def has_nvidia_driver():
+    return (
+        bool(shutil.which("nvidia-smi"))
+        and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
+    )
 
 
 def require_breakpoints():

@@ -3,14 +3,14 @@
 #include <random>
 
 #include "analysis/gpus/device_efficiency.hpp"
-#include "probes/opencl/interval_union.hpp"
+#include "probes/gpus/interval_union.hpp"
 
 namespace mpitally::analysis {
 namespace {
 
 TEST(IntervalUnion, GivesTheCoveredTimeInWhateverOrderIntervalsCome) {
   std::mt19937 random(1);
-  opencl::IntervalUnion intervals;
+  gpus::IntervalUnion intervals;
   std::vector<bool> covered(10'000);
   std::uint64_t total = 0;
   for (int round = 0; round < 500; ++round) {
@@ -23,7 +23,7 @@ TEST(IntervalUnion, GivesTheCoveredTimeInWhateverOrderIntervalsCome) {
 }
 
 TEST(IntervalUnion, ALongKernelAroundMoreThanAreKeptFillsOnlyTheGaps) {
-  opencl::IntervalUnion intervals(4);
+  gpus::IntervalUnion intervals(4);
   for (std::uint64_t at = 10; at < 1000; at += 10) EXPECT_EQ(intervals.add(at, at + 3), 3);
   EXPECT_EQ(intervals.add(0, 1000), 1000 - 99 * 3);
 }

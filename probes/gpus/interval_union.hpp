@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <deque>
 
-namespace mpitally::opencl {
+namespace mpitally::gpus {
 
 // The time that some intervals cover, which may come in any order. Old ones are merged into one
 // span that keeps only how much of it is covered, so memory is bounded. An interval that begins or
@@ -52,4 +52,4 @@ class IntervalUnion {
   std::deque<Span> spans_;
 };
 
-}  // namespace mpitally::opencl
+}  // namespace mpitally::gpus
