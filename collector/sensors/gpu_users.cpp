@@ -35,7 +35,10 @@ void GpuUsers::note(const Gpu& gpu, const std::optional<Holdings>& holdings,
   ledger.note({gpu.device, "processes", "count", Quantity::peak, 1, gpu.about},
               holdings ? Number{holdings->size()} : Number{});
   if (!holdings) return;
-  for (const Process& process : occasion.ranks) {
+  // A rank that has told of its end holds its GPU a little longer.
+  std::vector<Process> ranks = occasion.ranks;
+  ranks.insert(ranks.end(), earlier_ranks_.begin(), earlier_ranks_.end());
+  for (const Process& process : ranks) {
     const auto held = holdings->find(process.pid);
     if (held == holdings->end()) continue;
     sent::RankGpuRow& row = row_of(process.rank, gpu);
@@ -49,6 +52,7 @@ void GpuUsers::publish(const Occasion& occasion, Ledger& ledger) {
   for (const Process& process : occasion.ranks) {
     if (known_.insert(process.pid).second) read_allotment(process);
   }
+  earlier_ranks_ = occasion.ranks;
   ledger.publish([all = rows_, vendor = hash_text(0, variable_)](PageMaker& pages, wire::Digest) {
     for (const auto& [rank, rows] : all) pages.put_table(rank, rows, {.writer = vendor});
   });

@@ -32,6 +32,7 @@ class GpuUsers {
   std::string variable_;
   std::vector<Gpu> gpus_;
   std::set<pid_t> known_;
+  std::vector<Process> earlier_ranks_;  // those of the reading before
   std::map<std::int32_t, std::vector<sent::RankGpuRow>> rows_;
 };
 

@@ -20,9 +20,11 @@ void HostSensors::add_rank(const link::Hello& hello, pid_t pid) {
   if (std::exchange(is_on_, true)) return;
   for (std::size_t number = 0; number < sensors_.size(); ++number) {
     const auto open = sensor_kinds[number].open;
-    if (open == open_nvml || open == open_amdgpu)
-      sensors_[number].exists = hello.settings.probes.has(Probe::gpu);
+    Sensor& sensor = sensors_[number];
+    sensor.is_of_gpus = open == open_nvml || open == open_amdgpu;
+    sensor.exists = !sensor.is_of_gpus || hello.settings.probes.has(Probe::gpu);
   }
+  started_at_ = steady_seconds();
   // The more hosts, the fewer moments of each.
   const std::int32_t hosts = hello.launch.ranks / std::max(hello.launch.group_ranks, 1);
   most_moments_ = 2 * static_cast<std::size_t>(std::clamp(4096 / std::max(hosts, 1), 4, 32));
@@ -57,8 +59,13 @@ void HostSensors::share_out_budget() {
   }
 }
 
+// Whatever it costs. Counters may wrap. NVIDIA's driver forgets its samples after some 14 s, and
+// who uses a GPU can be seen only while they do.
+double HostSensors::longest_rest(const Sensor& sensor) const {
+  return sensor.is_of_gpus ? std::min(10.0, sensor.read_at - started_at_) : 120;
+}
+
 void HostSensors::beat() {
-  constexpr double longest_rest_seconds = 120;  // of one with counters, which may wrap
   wants_moment_ = ++beats_ % stride_ == 0;
   if (wants_moment_ && moments_.size() >= most_moments_) {
     for (std::size_t kept = 1; kept < most_moments_; ++kept) {
@@ -71,9 +78,9 @@ void HostSensors::beat() {
   }
   if (wants_moment_) moments_.emplace_back();
   share_out_budget();
-  ask(false, [](const Sensor& sensor) {
+  ask(false, [this](const Sensor& sensor) {
     return sensor.debt_seconds <= 0 ||
-           (!sensor.totals.empty() && steady_seconds() - sensor.read_at > longest_rest_seconds);
+           (!sensor.totals.empty() && steady_seconds() - sensor.read_at > longest_rest(sensor));
   });
 }
 

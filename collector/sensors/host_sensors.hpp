@@ -25,6 +25,7 @@ class HostSensors {
  private:
   struct Sensor {
     bool exists = true;
+    bool is_of_gpus = false;
     bool is_wanted = false;  // by `read_all`, which a reading that began earlier does not satisfy
     std::optional<double> asked_at;  // while its result is awaited
     double read_at = 0;
@@ -35,6 +36,7 @@ class HostSensors {
 
   void beat();
   void share_out_budget();
+  double longest_rest(const Sensor& sensor) const;
   void ask(bool is_urgent, const std::function<bool(const Sensor&)>& is_due);
   void ask_wanted();
   void take(std::vector<SensorThreads::Result> results);
@@ -52,6 +54,7 @@ class HostSensors {
   std::vector<std::vector<sent::SensorTimelineRow>> moments_;
   std::size_t most_moments_ = 0;
   double storing_seconds_ = 0;  // the loop's CPU time since the last beat, which the budget covers
+  double started_at_ = 0;
   std::uint64_t beats_ = 0;
   std::uint64_t waits_ = 0;
   std::uint64_t stride_ = 1;  // beats from one moment to the next

@@ -46,8 +46,8 @@ void Ledger::note(const Quantity& quantity, Number number) {
   const std::uint64_t raw = *number.value;
   const double seconds = now_ - series.last_at;
   if (quantity.kind == Quantity::total) series.grow(raw, seconds);
-  series.area +=
-      seconds * (static_cast<double>(raw) + static_cast<double>(series.last.value_or(raw))) / 2;
+  const std::uint64_t before = number.spans_gap ? raw : series.last.value_or(raw);
+  series.area += seconds * (static_cast<double>(raw) + static_cast<double>(before)) / 2;
   series.most = std::max(series.most, raw);
   series.last = raw;
   series.last_at = now_;

@@ -16,6 +16,7 @@ namespace mpitally::sensors {
 struct Number {
   std::optional<std::uint64_t> value;
   int error = 0;
+  bool spans_gap = false;  // it is the mean since the reading before, and not of this moment
 };
 
 struct Quantity {

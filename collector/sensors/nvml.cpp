@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "collector/sensors/gpu_users.hpp"
+#include "libcore/clock/clock.hpp"
 
 namespace mpitally::sensors {
 namespace {
@@ -18,6 +19,11 @@ struct NvmlProcess {
   unsigned pid;
   std::uint64_t bytes;  // all ones if unknown, like tables::no_value
   unsigned instances[2];
+};
+
+struct NvmlSample {
+  std::uint64_t microseconds;  // since 1970
+  unsigned value;
 };
 
 // The library is never closed or shut down: a call may still hang in it when the collector ends.
@@ -42,6 +48,25 @@ class Nvml {
   std::string text(const char* name, void* gpu) const {
     std::array<char, 97> letters{};
     return call(name, gpu, letters.data(), 96U) == nvml_success ? letters.data() : "";
+  }
+
+  // In hundredths of a percent. The driver keeps its own samples for some seconds, so even rare
+  // readings cover the time between them. Failing that, it tells of the last fraction of a second.
+  Number utilisation(void* gpu, std::uint64_t since_microseconds) const {
+    constexpr unsigned of_kernels = 1;
+    std::array<NvmlSample, 256> samples{};
+    unsigned count = samples.size();
+    int type = 0;
+    if (call("nvmlDeviceGetSamples", gpu, of_kernels, since_microseconds, &type, &count,
+             samples.data()) == nvml_success &&
+        count > 0 && count <= samples.size()) {
+      std::uint64_t sum = 0;
+      for (const NvmlSample& sample : std::span(samples).first(count)) sum += sample.value;
+      return {100 * sum / count, 0, true};
+    }
+    Number latest = number<unsigned, 2>("nvmlDeviceGetUtilizationRates", gpu);
+    if (latest.value) *latest.value *= 100;
+    return latest;
   }
 
   std::optional<GpuUsers::Holdings> holdings(void* gpu) const {
@@ -71,7 +96,7 @@ struct NvidiaGpu {
 };
 
 void note_nvidia_gpu(const Nvml& nvml, const NvidiaGpu& own, const GpuUsers::Gpu& gpu,
-                     Ledger& ledger) {
+                     std::uint64_t since_microseconds, Ledger& ledger) {
   // The power cap, and four kinds of slowdown for heat or power.
   constexpr std::uint64_t slowdowns = 0x4 | 0x8 | 0x20 | 0x40 | 0x80;
   const auto note = [&](const char* name, const char* unit, Quantity::Kind kind, double scale,
@@ -82,8 +107,7 @@ void note_nvidia_gpu(const Nvml& nvml, const NvidiaGpu& own, const GpuUsers::Gpu
   note("gpu_energy", "J", own.counts_energy ? Quantity::total : Quantity::integral, 1e-3,
        own.counts_energy ? nvml.number<std::uint64_t>("nvmlDeviceGetTotalEnergyConsumption", handle)
                          : nvml.number<unsigned>("nvmlDeviceGetPowerUsage", handle));
-  note("utilisation", "", Quantity::mean, 0.01,
-       nvml.number<unsigned, 2>("nvmlDeviceGetUtilizationRates", handle));
+  note("utilisation", "", Quantity::mean, 1e-4, nvml.utilisation(handle, since_microseconds));
   std::array<std::uint64_t, 3> memory{};  // total, free and used
   const int status = nvml.call("nvmlDeviceGetMemoryInfo", handle, memory.data());
   note("memory_size", "B", Quantity::fact, 1,
@@ -124,11 +148,12 @@ Reader open_nvml(const std::string& /*root*/) {
     handles.push_back({handle, energy.value.has_value()});
   }
   if (gpus.empty()) return nullptr;
-  return [nvml, handles, users = GpuUsers("CUDA_VISIBLE_DEVICES", gpus)](
+  return [nvml, handles, users = GpuUsers("CUDA_VISIBLE_DEVICES", gpus), read_at = unix_time()](
              Ledger& ledger, const Occasion& occasion) mutable {
+    const auto since = static_cast<std::uint64_t>(1e6 * std::exchange(read_at, unix_time()));
     for (std::size_t index = 0; const NvidiaGpu& own : handles) {
       const GpuUsers::Gpu& gpu = users.gpus()[index++];
-      note_nvidia_gpu(nvml, own, gpu, ledger);
+      note_nvidia_gpu(nvml, own, gpu, since, ledger);
       users.note(gpu, nvml.holdings(own.handle), occasion, ledger);
     }
     users.publish(occasion, ledger);

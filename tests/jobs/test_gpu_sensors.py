@@ -68,6 +68,20 @@ def test_ranks_that_crowd_onto_one_gpu_are_found_with_all_that_nvml_tells(produc
     assert re.search(r"GPU-00000000 .* ranks 0.1 +80% +3.22 GB +250 J", text)
 
 
+def test_a_costly_driver_still_tells_who_uses_a_gpu_and_how_much_between_readings(product, nvml):
+    plant({"one_in0": 5, "percent0": 100}, "state")
+    with held_job(product, env={**nvml, "MPITALLY_INTERVAL": "0.5"}) as (_, (pid,)):
+        plant({"processes0": pid}, "state")
+        await_watch(product, 1)
+    # The budget alone would allow a reading in 15 intervals.
+    moments = [row for row in product.table("sensor_timeline") if row["device"] == FIRST]
+    times = sorted(float(row["time"]) for row in moments if row["name"] == "utilisation")
+    assert times[1] - times[0] < 5
+    assert product.report()["gpus"][0]["utilisation"] == approx(0.2, abs=0.04)
+    (finding,) = idle_gpus(product)
+    assert "mostly waits for its host" in finding["message"]
+
+
 def test_a_gpu_that_was_allotted_and_not_used_is_found_and_no_other_is_billed(product, nvml):
     with held_job(product, env={**nvml, "CUDA_VISIBLE_DEVICES": "1"}):
         await_watch(product, 0)

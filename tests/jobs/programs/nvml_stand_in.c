@@ -2,6 +2,7 @@
  * header holds it to the real types and numbers. */
 #include <nvml.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 struct nvmlDevice_st {
@@ -69,6 +70,35 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_
   read_state("percent", device->index, &percent);
   *rates = (nvmlUtilization_t){.gpu = percent, .memory = 77};
   return NVML_SUCCESS;
+}
+
+static unsigned long long microseconds(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
+}
+
+/* One each 10 ms for the last 2 s. The GPU was full until its first use, and then has this share
+ * of full samples among empty ones. Like the real one, it takes its time. */
+nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type,
+                                  unsigned long long since, nvmlValueType_t* value_type,
+                                  unsigned* count, nvmlSample_t* samples) {
+  static unsigned long long first_use;
+  unsigned long long one_in = 0;
+  if (type != NVML_GPU_UTILIZATION_SAMPLES || read_state("one_in", device->index, &one_in) != 0)
+    return NVML_ERROR_NOT_SUPPORTED;
+  const unsigned long long now = microseconds(CLOCK_REALTIME) / 10000;
+  if (first_use == 0) first_use = now;
+  const unsigned room = *count;
+  *count = 0;
+  *value_type = NVML_VALUE_TYPE_UNSIGNED_INT;
+  for (unsigned long long at = now - 200; at <= now && *count < room; ++at) {
+    const unsigned percent = at < first_use || at % one_in == 0 ? 100 : 0;
+    if (10000 * at > since) samples[(*count)++] = (nvmlSample_t){10000 * at, {.uiVal = percent}};
+  }
+  const unsigned long long began = microseconds(CLOCK_THREAD_CPUTIME_ID);
+  while (microseconds(CLOCK_THREAD_CPUTIME_ID) - began < 15000) continue;
+  return *count > 0 ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
