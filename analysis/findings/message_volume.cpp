@@ -142,9 +142,8 @@ std::vector<Finding> find_message_volume(const Inquiry& inquiry) {
   const double seconds = std::min(std::min(traffic.seconds, explained) / inquiry.ranks, left);
   // Every job has to move some data, so this is a fault only where it costs a fifth of the run. A
   // rank that waits for a peer without a CPU is not moving any.
-  if (explained < traffic.seconds / 2 ||
-      seconds - inquiry.most_queued_seconds < 4 * inquiry.least_seconds)
-    return {};
+  const double least = std::max(inquiry.run_seconds / 5, 2 * inquiry.least_seconds);
+  if (explained < traffic.seconds / 2 || seconds - inquiry.most_queued_seconds < least) return {};
 
   const SiteSummaryRow& call = *traffic.heaviest;
   Finding finding{"message_volume", seconds, callers_of(inquiry, call.totals), call.region_id,

@@ -215,6 +215,18 @@ TEST(MessageVolume, IsFoundOnlyWhereTheBytesExplainTheTime) {
   }
 }
 
+TEST(MessageVolume, NeedsAFifthOfTheRunAndTwiceTheShortestLoss) {
+  const auto is_found = [](double seconds, double run) {
+    MadeCauses job({run - seconds, run - seconds}, run);
+    job.calls(job.site("MPI_Sendrecv", CallKind::point_to_point), 1000, seconds, 400'000'000);
+    return outline(job.report()).starts_with("message_volume");
+  };
+  EXPECT_TRUE(is_found(21, 100));
+  EXPECT_FALSE(is_found(19, 100));
+  EXPECT_TRUE(is_found(0.35, 0.7));
+  EXPECT_FALSE(is_found(0.15, 0.3));
+}
+
 TEST(MessageVolume, CountsOnlyTheWaitsForLargeRequests) {
   const auto with = [](CallKind kind, const char* waiter) {
     MadeCauses job({40, 40}, 100);
