@@ -48,6 +48,7 @@ def test_ranks_that_wait_for_a_sleeper_are_a_part_of_its_finding(product):
     assert frame_at("napping", "causes.c", "napping") in finding["message"]
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 def test_a_wait_for_a_lock_names_the_file(product):
     product.profile([*OPENMPI.launch(2), *solver(product, "file_lock", "slow", 50)])
     (finding,) = causes(product)

@@ -1,8 +1,10 @@
 /* causes FAULT slow|fixed STEPS: a solver with one cause of lost time, or without it. */
+#define _GNU_SOURCE
 #include <fcntl.h>
 #include <mpi.h>
 #include <mpitally/mpitally.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,10 +71,22 @@ APART static void napping(void) {
   if (!fixed && rank == 1) usleep(15000); /* at napping */
 }
 
+static void take_own_cpu(void) {
+  cpu_set_t cpus;
+  MUST(sched_getaffinity(0, sizeof cpus, &cpus) == 0);
+  const int own = rank % CPU_COUNT(&cpus);
+  for (int cpu = 0, seen = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &cpus) && seen++ != own) CPU_CLR(cpu, &cpus);
+  }
+  MUST(sched_setaffinity(0, sizeof cpus, &cpus) == 0);
+}
+
 APART static void file_lock(void) {
   static int file;
-  if (file == 0)
+  if (file == 0) {
+    take_own_cpu(); /* On the holder's CPU, a rank would wait for that before it got to the lock. */
     MUST((file = open(fixed && rank ? "own.lock" : "table.lock", O_CREAT | O_RDWR, 0600)) > 0);
+  }
   MUST(flock(file, LOCK_EX) == 0); /* at file_lock */
   solve(10);
   MUST(flock(file, LOCK_UN) == 0);
