@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -57,7 +58,21 @@ struct scenario {
   void (*run)(void);
 };
 
+/* The kernel maps a page's neighbours with it, but not across a boundary of 2 MB. In one run of
+ * 500, the first use of a constant of this program would add a page fault to an exact count. */
+static inline void touch_own_pages(void) {
+  const Elf64_Phdr* headers = (const Elf64_Phdr*)getauxval(AT_PHDR);
+  /* A static program has no PT_PHDR, and is loaded where it was linked. */
+  const size_t base = headers->p_type == PT_PHDR ? (size_t)headers - headers->p_vaddr : 0;
+  for (const Elf64_Phdr* part = headers; part < headers + getauxval(AT_PHNUM); ++part) {
+    if (part->p_type != PT_LOAD) continue;
+    for (size_t at = part->p_vaddr & ~4095UL; at < part->p_vaddr + part->p_filesz; at += 4096)
+      (void)*(const volatile char*)(base + at);
+  }
+}
+
 static inline int run_scenario(const struct scenario* scenarios, int argc, char** argv) {
+  touch_own_pages();
   for (; argc == 2 && scenarios->name != NULL; ++scenarios) {
     if (strcmp(scenarios->name, argv[1]) != 0) continue;
     scenarios->run();
