@@ -79,7 +79,9 @@ def test_lammps_output_agrees_with_its_own_timer(product, counters):
 
     def melt(every):
         command = ["lmp", "-in", PROGRAMS / "real" / "dump.lammps", "-var", "every", every]
-        job = product.profile([*OPENMPI.launch(2), product.command, "exec", *command])
+        # At the default rate, a job of a second has too few samples to give a share within 5%.
+        launch = [*OPENMPI.launch(2), product.command, "exec"]
+        job = product.profile([*launch, *command], {"MPITALLY_SAMPLE_RATE": 997})
         return job.stdout, product.report()
 
     log, report = melt(1)
