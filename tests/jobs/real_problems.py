@@ -120,7 +120,7 @@ def gromacs_log(_, fixed):
     program = installed("gmx_mpi")
     outputs = ("nstxout", "nstvout", "nstxout-compressed", "nstlog", "nstenergy")
     text = re.sub(r"(?m)^(nsteps|nstlog).*\n", "", (PROGRAMS / "real/water.mdp").read_text())
-    text += "nsteps = 2500\nnstcalcenergy = 1\n"
+    text += "nsteps = 7500\nnstcalcenergy = 1\n"
     text += "".join(f"{output} = {1000 if fixed else 1}\n" for output in outputs)
     Path("water.mdp").write_text(text)
     water = ["-p", PROGRAMS / "real/water.top", "-c", "/usr/share/gromacs/top/spc216.gro"]
